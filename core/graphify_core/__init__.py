@@ -1,0 +1,1 @@
+"""The framework-neutral core: catalogs in, ranked and explained tools out."""

@@ -1,0 +1,59 @@
+"""The errors that bad input raises. Each message names the cause and the fix."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+
+class GraphifyError(Exception):
+    """The base of every error that this library raises on purpose."""
+
+
+class SourceError(GraphifyError, ValueError):
+    """A catalog, or another file that the user gave, cannot be read or used."""
+
+
+class CollectionError(SourceError):
+    """A saved collection is damaged, too new, or cannot be written."""
+
+
+class LimitError(GraphifyError, ValueError):
+    """The input is past one of the stated limits."""
+
+
+class ArgumentError(GraphifyError, ValueError):
+    """An argument has the wrong type, is out of range, or names something unknown."""
+
+
+class MissingExtraError(GraphifyError, ImportError):
+    """An optional dependency is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import inside the block into an error that names the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{error.name} is not installed. Install the '{extra}' extra: "
+            f"pip install 'graphify-integrations[{extra}]', "
+            f"or pip install '.[{extra}]' in a clone of the project."
+        ) from error
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that suggests the nearest choice, or nothing when none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def first_problem(error: ValidationError) -> str:
+    """Describe a validation error in one line, without repeating the input."""
+    problem = error.errors(include_input=False, include_url=False)[0]
+    place = ".".join(str(part) for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

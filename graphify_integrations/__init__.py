@@ -1,0 +1,1 @@
+"""Explainable tool retrieval for LangChain and LlamaIndex agents."""
