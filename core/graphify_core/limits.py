@@ -2,3 +2,15 @@
 
 MAX_TOOLS = 200_000
 MAX_REQUEST_CHARS = 10_000
+
+# One source with every file that it refers to. graph-tool-call saves collections of over 100 MB.
+MAX_SOURCE_BYTES = 256_000_000
+# A parsed value costs up to 100 bytes of memory, however few it takes in the file.
+MAX_VALUES = 20_000_000
+MAX_NESTING = 200
+# What YAML aliases may add to a file, counting `VALUE_CHARS` for each value besides its text.
+MAX_ALIAS_CHARS = 100_000_000
+# What one source may grow to when its `$ref`s are followed, counted in the same way.
+MAX_EXPANDED_CHARS = 500_000_000
+VALUE_CHARS = 100
+MAX_REDIRECTS = 10

@@ -1,0 +1,199 @@
+"""Following `$ref`s and `allOf`, without recursion and at a bounded cost."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import unquote
+
+from graphify_core import limits
+from graphify_core.catalog import Notice
+from graphify_core.errors import LimitError, SourceError
+from graphify_core.sources.document import Document, absolute_ref
+from graphify_core.sources.values import as_list, as_mapping, as_name, plain_text
+
+Schema = Mapping[str, Any]
+ALTERNATIVES = ("anyOf", "oneOf")
+# Where `Resolver.merged` leaves the name of the component that a schema came from.
+COMPONENT = "$component"
+
+
+class Report:
+    """The notices of one load, and the work that it has left."""
+
+    def __init__(self, document: Document) -> None:
+        self.location = document.location
+        self.place = ""
+        self.notices = dict.fromkeys(document.notices)
+        self._chars_left = limits.MAX_EXPANDED_CHARS
+
+    def note(self, message: str) -> None:
+        """Record a repair at the place that is being read."""
+        location = f"{self.location}, {self.place}" if self.place else self.location
+        self.notices[Notice(location, message)] = None
+
+    def spend(self, values: int, chars: int = 0) -> None:
+        """Count work that a small file can multiply by referring to one part many times."""
+        self._chars_left -= values * limits.VALUE_CHARS + chars
+        if self._chars_left < 0:
+            raise LimitError(
+                f"{self.location} expands to more than {limits.MAX_EXPANDED_CHARS:,} characters "
+                "when its $refs are followed, which is the limit. Split it into several sources."
+            )
+
+
+def ref_of(node: Any) -> str | None:
+    """Return the `$ref` of a node. A property that is named `$ref` is not one."""
+    ref = as_mapping(node).get("$ref")
+    return ref if isinstance(ref, str) else None
+
+
+class Resolver:
+    """Looks up the `$ref`s of one document. One that leads nowhere is reported and is `None`."""
+
+    def __init__(self, document: Document, report: Report) -> None:
+        self.report = report
+        self._document = document
+        self._targets: dict[str, Any] = {}
+        self._files: dict[str, Any] = {document.uri: document.data}
+        self._texts: dict[str, str] = {}
+        # Each entry holds its node, so that the node's id cannot pass to another.
+        self._merged: dict[tuple[int | str, bool], tuple[Any, Schema]] = {}
+
+    @property
+    def has_followed(self) -> bool:
+        """Whether any `$ref` has been looked up."""
+        return bool(self._targets)
+
+    def follow(self, node: Any) -> Any:
+        """Return what a chain of `$ref`s ends at, with the keys beside each laid over it."""
+        seen: set[str] = set()
+        beside: dict[str, Any] = {}
+        while (ref := ref_of(node)) is not None:
+            if ref in seen:
+                self.report.note(f"$ref {_shown(ref)} leads only to itself; left out")
+                return None
+            seen.add(ref)
+            self.report.spend(len(node) + len(beside))
+            beside = {key: value for key, value in node.items() if key != "$ref"} | beside
+            node = self.target(ref)
+        if beside and (node is None or isinstance(node, Mapping)):
+            self.report.spend(len(node or ()))
+            return {**(node or {}), **beside}
+        return node
+
+    def mapping(self, node: Any) -> Mapping[str, Any]:
+        """Return the object that a node is or refers to, or else an empty one."""
+        found = as_mapping(self.follow(node))
+        self.report.spend(0, len(found))
+        return found
+
+    def text(self, node: Any) -> str:
+        """Return the plain text that a node is or refers to."""
+        value = node if isinstance(node, str) else self.follow(node)
+        if not isinstance(value, str):
+            return as_name(value)
+        if value not in self._texts:
+            self._texts[value] = plain_text(value)
+        return self._texts[value]
+
+    def target(self, ref: str) -> Any:
+        """Return what one `$ref` points at."""
+        if ref not in self._targets:
+            try:
+                self._targets[ref] = self._look_up(ref)
+            except LimitError:
+                raise
+            except SourceError as error:
+                self._targets[ref] = None
+                self.report.note(f"$ref {_shown(ref)} is left out: {error}")
+        return self._targets[ref]
+
+    def _look_up(self, ref: str) -> Any:
+        uri, _, pointer = absolute_ref(self._document.uri, ref).partition("#")
+        node = self._file(uri)
+        for escaped in unquote(pointer).removeprefix("/").split("/") if pointer.strip("/") else ():
+            step = escaped.replace("~1", "/").replace("~0", "~")
+            if isinstance(node, list) and step.isdecimal() and len(step) < 10:
+                node = node[int(step)] if int(step) < len(node) else None
+            else:
+                node = as_mapping(node).get(step)
+        if node is None:
+            raise SourceError("nothing is defined there.")
+        return node
+
+    def _file(self, uri: str) -> Any:
+        if uri not in self._files:
+            if self._document.reader is None:
+                raise SourceError("other files are followed only from a path or a URL.")
+            self._files[uri] = None
+            document = self._document.reader.referenced(uri)
+            self.report.notices.update(dict.fromkeys(document.notices))
+            self._files[uri] = document.data
+        return self._files[uri]
+
+    def merged(self, node: Any, *, alternatives: bool = False) -> Schema:
+        """Return a schema with its `$ref` and `allOf` folded in; its properties stay unresolved.
+
+        With `alternatives`, the branches of `anyOf` and `oneOf` are folded in too.
+        """
+        schema = as_mapping(node)
+        combiners = ("allOf", *ALTERNATIVES) if alternatives else ("allOf",)
+        if schema.keys().isdisjoint(("$ref", *combiners)):
+            return schema
+        key = ((len(schema) == 1 and ref_of(schema)) or id(schema), alternatives)
+        if key not in self._merged:
+            self._merged[key] = schema, self._merge(schema, combiners)
+        return self._merged[key][1]
+
+    def _merge(self, schema: Schema, combiners: tuple[str, ...]) -> Schema:
+        merged: dict[str, Any] = {}
+        properties: dict[str, list[Any]] = {}
+        required: list[Any] = []
+        for part in self._parts(schema, combiners):
+            own = as_mapping(part.get("properties"))
+            names = as_list(part.get("required"))
+            self.report.spend(1 + len(own), 10 * (len(part) + len(names)))
+            for name, child in own.items():
+                properties.setdefault(name, []).append(child)
+            required += names
+            if (ref := ref_of(part)) is not None and not properties:
+                merged.setdefault(COMPONENT, _component_name(ref))
+            for key, value in part.items():
+                if (key, value) != ("type", "null") or part is schema:
+                    merged.setdefault(key, value)
+        for key in ("$ref", *combiners):
+            merged.pop(key, None)
+        if properties:
+            merged["properties"] = {
+                name: found[0] if len(found) == 1 else {"allOf": found}
+                for name, found in properties.items()
+            }
+        return merged | {"required": required}
+
+    def _parts(self, schema: Schema, combiners: tuple[str, ...]) -> Iterator[Schema]:
+        pending: list[Any] = [schema]
+        seen: set[int] = set()
+        while pending:
+            part = pending.pop()
+            if not isinstance(part, Mapping) or id(part) in seen:
+                continue
+            seen.add(id(part))
+            yield part
+            members = [member for key in combiners for member in as_list(part.get(key))]
+            self.report.spend(len(members))
+            pending += reversed(members)
+            if (ref := ref_of(part)) is not None:
+                pending.append(self.target(ref))
+
+
+def _component_name(ref: str) -> str:
+    file, _, pointer = ref.partition("#")
+    if pointer.strip("/"):
+        return as_name(unquote(pointer.rpartition("/")[2]))
+    return as_name(unquote(file.partition("?")[0].rpartition("/")[2]).rsplit(".", 1)[0])
+
+
+def _shown(ref: str) -> str:
+    """Name a `$ref` by its file and pointer, which leaves out credentials and queries."""
+    file, mark, pointer = ref.partition("#")
+    name = file.partition("?")[0].rpartition("/")[2].rpartition("@")[2]
+    return repr((name + mark + pointer)[:200])

@@ -1,0 +1,129 @@
+"""Tools from MCP, OpenAI and Anthropic tool dicts."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from graphify_core.sources.names import is_safe
+from graphify_core.sources.outline import Outliner
+from graphify_core.sources.references import Report
+from graphify_core.sources.schemas import standalone, tool_parameters
+from graphify_core.sources.stated import lay_over
+from graphify_core.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
+from graphify_core.tool import Tool
+
+SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
+_WRAPPERS = ("function", "custom", "toolSpec")
+_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_LABELS = ("title", "server", "category", "originalName")
+# Like unknown metadata, unknown annotations may be secrets, so only these are kept.
+_ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
+
+
+def entries_of(data: Any, report: Report) -> list[Any] | None:
+    """Return the entries of a tool list in any of its wrappings, or `None` if it is not one."""
+    if isinstance(data, list):
+        return data
+    holder = as_mapping(as_mapping(data).get("result", data))
+    for key in _LIST_KEYS:
+        entries = holder.get(key)
+        if isinstance(entries, Mapping):
+            entries = [
+                {"name": name, **entry} if isinstance(entry, Mapping) else entry
+                for name, entry in entries.items()
+            ]
+        if isinstance(entries, (list, tuple)):
+            if holder.get("nextCursor"):
+                report.note("this is one page of a longer list; load the other pages too")
+            return list(entries)
+    is_tool = "name" in holder and not holder.keys().isdisjoint(SCHEMA_KEYS)
+    return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
+
+
+def tool_from_dict(entry: Any, report: Report) -> Tool | None:
+    """Return the tool that an entry describes, or report why there is none."""
+    fields = as_mapping(entry)
+    for key in _WRAPPERS:
+        if key in fields:
+            fields = {**fields, **as_mapping(fields[key])}
+    name = as_name(fields.get("name"))
+    if not name:
+        report.note("skipped: it has no name" if fields else "skipped: it is not a tool object")
+        return None
+    report.place += f" ({name[:80]})"
+    annotations = _annotations(fields)
+    output = as_mapping(fields.get("outputSchema") or fields.get("output_schema"))
+    tool = Tool(
+        name=name,
+        safe_name=name if is_safe(name) else "",
+        summary=plain_text(
+            fields.get("title") or fields.get("summary") or annotations.get("title")
+        ),
+        description=plain_text(fields.get("description")),
+        parameters=tool_parameters(_input_schema(fields, report), report),
+        output_schema=Outliner(standalone(output, report)).outline(output) if output else None,
+        tags=as_names(fields.get("tags")),
+        annotations=annotations,
+        depends_on=as_names(fields.get("depends_on") or fields.get("dependsOn")),
+        deprecated=as_flag(fields.get("deprecated")),
+    )
+    if stated := as_mapping(fields.get("metadata")):
+        return lay_over(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
+    return tool
+
+
+def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
+    found: dict[str, str | bool] = {}
+    if server := as_name(fields.get("server")):
+        found["server"] = server
+    for given, value in as_mapping(fields.get("annotations")).items():
+        key = _ANNOTATIONS.get(str(given).replace("_", "").lower())
+        if key in _HINTS and value is not None:
+            found[key] = as_flag(value)
+        elif key and as_name(value):
+            found[key] = as_name(value)
+    return found
+
+
+def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any]:
+    schema = next((fields[key] for key in SCHEMA_KEYS if fields.get(key)), {})
+    if isinstance(schema, str):
+        with suppress(ValueError, RecursionError):
+            schema = json.loads(schema)
+    if isinstance(schema, (list, tuple)):
+        return _schema_of_list(list(schema), report)
+    if not isinstance(schema, (dict, Mapping)):
+        report.note("the argument schema is not an object; the tool is kept without arguments")
+        return {}
+    if schema.keys() == {"json"} and "properties" in as_mapping(schema["json"]):
+        return as_mapping(schema["json"])
+    lists_fields = schema.keys().isdisjoint(("properties", "$defs", "definitions")) and all(
+        isinstance(value, Mapping) and key != "additionalProperties"
+        for key, value in schema.items()
+    )
+    return {"properties": schema} if schema and lists_fields else schema
+
+
+def _schema_of_list(arguments: list[Any], report: Report) -> dict[str, Any]:
+    """Read `[{name, type, desc}]`. Docker's registry marks the optional ones, others the rest."""
+    properties: dict[str, Any] = {}
+    required = []
+    marks_required = any("required" in as_mapping(argument) for argument in arguments)
+    for argument in arguments:
+        fields = as_mapping(argument)
+        name = as_name(fields.get("name", argument))
+        if not name or name in properties:
+            report.note("an argument has no name of its own; left out")
+            continue
+        own = {"description": fields.get("desc"), **fields}
+        properties[name] = {
+            key: value
+            for key, value in own.items()
+            if key not in ("name", "desc", "required", "optional") and value not in (None, "")
+        }
+        optional = marks_required or as_flag(fields.get("optional"))
+        if as_flag(fields.get("required", not optional)):
+            required.append(name)
+    return {"properties": properties} | ({"required": required} if required else {})
