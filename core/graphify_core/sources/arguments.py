@@ -68,6 +68,7 @@ class ArgumentReader:
         self._spec = spec
         self._resolver = resolver
         self._inliner = Inliner(resolver, FOR_OPERATIONS)
+        self._inputs: dict[int, tuple[Schema, _Input]] = {}
         self._note = resolver.report.note
         components = resolver.mapping(spec.get("components"))
         schemes = components.get("securitySchemes") or spec.get("securityDefinitions")
@@ -85,8 +86,8 @@ class ArgumentReader:
         for name in dict.fromkeys(PLACEHOLDER.findall(path)):
             if ("path", name) not in declared:
                 self._note(f"the path parameter {name!r} is not declared; taken as a string")
-            found = declared.pop(("path", name), {"schema": {"type": "string"}})
-            inputs.append(self._parameter({**found, "name": name, "required": True}, "path"))
+            found = declared.pop(("path", name), {"name": name, "type": "string"})
+            inputs.append(replace(self._parameter(found, "path"), required=True))
         for (location, name), parameter in declared.items():
             if location == "path":
                 self._note(f"the path parameter {name!r} is not in the path; left out")
@@ -125,12 +126,16 @@ class ArgumentReader:
         return (location, name.lower()) in self._credentials
 
     def _parameter(self, parameter: Schema, location: Location) -> _Input:
+        if id(parameter) not in self._inputs:
+            self._inputs[id(parameter)] = parameter, self._read_parameter(parameter, location)
+        return self._inputs[id(parameter)][1]
+
+    def _read_parameter(self, parameter: Schema, location: Location) -> _Input:
         media_type, media = self._media(parameter)
         # Swagger 2 has the schema's keywords on the parameter itself.
-        inline = {key: value for key, value in parameter.items() if key != "required"}
-        schema = media.get("schema") or parameter.get("schema") or inline
+        schema = media.get("schema") or parameter.get("schema") or parameter
         encoding = {**parameter, "contentType": media_type}
-        if schema is inline and parameter.get("type") == "array" and "swagger" in self._spec:
+        if schema is parameter and parameter.get("type") == "array" and "swagger" in self._spec:
             form = as_name(parameter.get("collectionFormat"))
             encoding |= {"style": _COLLECTION_STYLES.get(form), "explode": form == "multi"}
         argument = self._argument(as_name(parameter["name"]), location, encoding, schema)
@@ -161,7 +166,9 @@ class ArgumentReader:
         )
 
     def _media(self, owner: Schema) -> tuple[str, Mapping[str, Any]]:
-        content = self._resolver.mapping(owner.get("content"))
+        if "content" not in owner:
+            return "", {}
+        content = self._resolver.mapping(owner["content"])
         media_type = preferred_type(content)
         return media_type, self._resolver.mapping(content.get(media_type))
 
@@ -215,7 +222,7 @@ class ArgumentReader:
 def _described(schema: Any, owner: Schema) -> Any:
     """Put the description of a parameter or body on its schema."""
     own = {key: owner[key] for key in ("description", "deprecated") if owner.get(key)}
-    return {**own, "allOf": [schema]} if own else schema
+    return {**own, "allOf": [schema]} if own and schema is not owner else schema
 
 
 def _named(inputs: list[_Input]) -> list[_Input]:

@@ -23,6 +23,7 @@ from graphify_core.sources.download import (
     too_large,
 )
 from graphify_core.sources.parsing import parse
+from graphify_core.sources.values import as_list
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _CHUNK_BYTES = 1 << 20
@@ -159,7 +160,7 @@ def read_document(
         raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}.")
     if not isinstance(headers or {}, Mapping):
         raise ArgumentError("headers must be a mapping of names to values.")
-    entries = [allow_refs] if isinstance(allow_refs, (str, os.PathLike)) else list(allow_refs or ())
+    entries = as_list(allow_refs)
     if not all(entry and isinstance(entry, (str, os.PathLike)) for entry in entries):
         raise ArgumentError("allow_refs must be a list of folders and URL prefixes.")
     text = os.fsdecode(location)

@@ -105,27 +105,52 @@ def _with_operation(tool: Tool, metadata: Mapping[str, Any], resolver: Resolver)
 
 def _edges(graph: Mapping[str, Any], tools: list[Tool], report: Report) -> Iterator[Edge]:
     names = {tool.name for tool in tools}
-    for index, edge in enumerate(map(as_mapping, as_list(graph.get("edges"))), 1):
-        sources = ["manual"] * as_flag(edge.get("is_manual"))
-        sources += as_names(edge.get("evidence_sources"))
-        kind = next((kind for source, kind in _KINDS.items() if source in sources), None)
-        if kind is None or as_flag(edge.get("deleted_by_user")):
-            continue
-        report.place = f"edge {index}"
-        first, second = as_name(edge.get("source")), as_name(edge.get("target"))
+    edges = [as_mapping(edge) for edge in as_list(graph.get("edges"))]
+    # `add_relation` leaves no mark on an edge. The collection builder marks those that it detects
+    # with a `layer`; a plain `save` does not, and then the two kinds look alike.
+    marks_detected = any("layer" in edge for edge in edges)
+    has_unmarked = False
+    for index, edge in enumerate(edges, 1):
         relation = as_name(edge.get("relation")).lower()
-        # With `requires`, their source is the consumer; ours is always the one that runs first.
-        pairs = {
-            "requires": [(second, first)],
-            "precedes": [(first, second)],
-            "complementary": [(first, second), (second, first)],
-        }.get(relation)
-        if not pairs:
-            report.note(f"skipped: a {relation!r} edge is no reason to offer a tool")
-        elif first == second or not {first, second} <= names:
-            report.note("skipped: it does not join two tools of the collection")
-        else:
-            field = as_name(as_mapping(edge.get("data_flow")).get("to_field"))
-            evidence = as_name(edge.get("evidence")) or f"{first} {relation} {second}."
-            for source, target in pairs:
-                yield Edge(source=source, target=target, kind=kind, field=field, evidence=evidence)
+        if relation == "belongs_to" or as_flag(edge.get("deleted_by_user")):
+            continue
+        sources = as_names(edge.get("evidence_sources")) + ("manual",) * as_flag(
+            edge.get("is_manual")
+        )
+        kind = next((kind for source, kind in _KINDS.items() if source in sources), None)
+        if not sources and "layer" not in edge:
+            has_unmarked = not marks_detected
+            kind = "manual" if marks_detected else "curated" if relation == "requires" else None
+        if kind:
+            report.place = f"edge {index}"
+            yield from _directed(edge, kind, names, report)
+    if has_unmarked:
+        report.place = "graph"
+        report.note(
+            "the file does not say which edges were added by hand; "
+            "its unmarked 'requires' edges are kept and the other unmarked ones are not"
+        )
+
+
+def _directed(
+    edge: Mapping[str, Any], kind: EdgeKind, names: set[str], report: Report
+) -> Iterator[Edge]:
+    first, second = as_name(edge.get("source")), as_name(edge.get("target"))
+    relation = as_name(edge.get("relation")).lower()
+    # With `requires`, their source is the consumer; ours is always the one that runs first.
+    pairs = {
+        "requires": [(second, first)],
+        "precedes": [(first, second)],
+        "complementary": [(first, second), (second, first)],
+    }.get(relation)
+    if not pairs:
+        report.note(f"skipped: a {relation!r} edge is no reason to offer a tool")
+    elif first == second or not {first, second} <= names:
+        report.note("skipped: it does not join two tools of the collection")
+    else:
+        field = as_name(as_mapping(edge.get("data_flow")).get("to_field"))
+        evidence = (
+            as_name(edge.get("evidence")) or f"The collection says: {first} {relation} {second}."
+        )
+        for source, target in pairs:
+            yield Edge(source=source, target=target, kind=kind, field=field, evidence=evidence)

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from graphify_core import limits
 from graphify_core.sources.references import ALTERNATIVES, Schema
 from graphify_core.sources.values import as_flag, as_list
 
@@ -22,6 +21,22 @@ _TYPE_NAMES = {name: name for name in _TYPES} | {
     "tuple": "array",
     "dict": "object",
 }
+# The keywords that hold schemas.
+_HOLD_ONE = {
+    "items",
+    "additionalProperties",
+    "propertyNames",
+    "contains",
+    "not",
+    "if",
+    "then",
+    "else",
+}
+_HOLD_LISTED = {"allOf", "prefixItems", *ALTERNATIVES}
+_HOLD_NAMED = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
+# Past these a schema is written out within an allowance, which also ends a dict inside itself.
+_MAX_SOUND_DEPTH = 30
+_MAX_SOUND_NODES = 10_000
 _to_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
 
@@ -34,7 +49,15 @@ def json_size(value: Any) -> int | None:
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str)
+    return isinstance(value, str) and (value.isascii() or json_size(value) is not None)
+
+
+def _is_data(value: Any) -> bool:
+    return value is None or isinstance(value, bool) or json_size(value) is not None
+
+
+def _is_named(value: Any) -> bool:
+    return isinstance(value, dict) and all(map(_is_text, value))
 
 
 def _is_number(value: Any) -> bool:
@@ -62,9 +85,8 @@ def _is_list(value: Any) -> bool:
 
 
 _CONSTRAINTS: dict[str, Callable[[Any], bool]] = {
-    "enum": _is_list,
-    "const": lambda _: True,
-    "default": lambda _: True,
+    "enum": lambda value: _is_list(value) and _is_data(value),
+    **dict.fromkeys(("const", "default"), _is_data),
     "multipleOf": lambda value: _is_number(value) and value > 0,
     **dict.fromkeys(("format", "pattern"), _is_text),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is_number),
@@ -74,10 +96,15 @@ _CONSTRAINTS: dict[str, Callable[[Any], bool]] = {
 _CHECKS: dict[str, Callable[[Any], bool]] = {
     **_CONSTRAINTS,
     **dict.fromkeys(("description", "title"), _is_text),
-    **dict.fromkeys(("allOf", *ALTERNATIVES), _is_list),
+    **dict.fromkeys(_HOLD_ONE, lambda _: True),
+    **dict.fromkeys(_HOLD_LISTED, _is_list),
+    **dict.fromkeys(_HOLD_NAMED, _is_named),
+    **dict.fromkeys(("$ref", "$dynamicRef"), lambda _: False),
+    **dict.fromkeys(("$schema", "$id", "$comment"), _is_text),
+    **dict.fromkeys(("readOnly", "writeOnly"), _is_flag),
+    "examples": lambda value: isinstance(value, list) and _is_data(value),
     "type": _is_type,
     "required": _is_names,
-    "properties": lambda value: isinstance(value, dict) and all(map(_is_text, value)),
 }
 
 
@@ -98,8 +125,10 @@ def constraints_of(schema: Schema) -> dict[str, Any]:
         types.append("null")
     kept: dict[str, Any] = {"type": types if types[1:] else types[0]} if types else {}
     for key, value in schema.items():
-        if key in _CONSTRAINTS and _CONSTRAINTS[key](value) and json_size(value):
+        if key in _CONSTRAINTS and _CONSTRAINTS[key](value):
             kept[key] = value
+    if "array" not in types:
+        kept.pop("uniqueItems", None)
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if schema.get(exclusive) is True and bound in kept:
             kept[exclusive] = kept.pop(bound)
@@ -113,34 +142,32 @@ def constraints_of(schema: Schema) -> dict[str, Any]:
 
 def is_sound(schema: Any) -> bool:
     """Tell whether a schema can be given to a model as it is: valid, finite and without `$ref`."""
-    if not isinstance(schema, dict) or json_size(schema) is None:
-        return False
     level: list[Any] = [schema]
-    for _ in range(limits.MAX_NESTING // 4):
+    left = _MAX_SOUND_NODES
+    for _ in range(_MAX_SOUND_DEPTH):
         below: list[Any] = []
         for node in level:
-            if not (isinstance(node, bool) or (isinstance(node, dict) and _visit(node, below))):
+            fits = _visit(node, below) if type(node) is dict else isinstance(node, bool)
+            if not fits or len(below) > left:
                 return False
         if not below:
             return True
-        level = below
+        level, left = below, left - len(below)
     return False
-
-
-_HOLD_ONE = ("items", "additionalProperties", "not", "if", "then", "else", "contains")
-_HOLD_MANY = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_HOLDERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys((*_HOLD_ONE, "propertyNames"), lambda value: [value]),
-    **dict.fromkeys(_HOLD_MANY, lambda value: value.values() if isinstance(value, dict) else [0]),
-    **dict.fromkeys(("allOf", "prefixItems", *ALTERNATIVES), as_list),
-}
 
 
 def _visit(node: dict[str, Any], below: list[Any]) -> bool:
     """Check the keywords of one schema, and add the schemas inside it to `below`."""
     for key, value in node.items():
-        if key in _CHECKS and not _CHECKS[key](value):
+        if key == "type" and value in _TYPES:
+            continue
+        check = _CHECKS.get(key, _is_data)
+        if not check(value):
             return False
-        if key in _HOLDERS:
-            below += _HOLDERS[key](value)
-    return "$ref" not in node
+        if key in _HOLD_NAMED:
+            below += value.values()
+        elif key in _HOLD_LISTED:
+            below += value
+        elif key in _HOLD_ONE:
+            below.append(value)
+    return True

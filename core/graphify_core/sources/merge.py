@@ -14,6 +14,9 @@ from graphify_core.tool import Tool
 # The annotation that holds the name that a renamed tool has at its source.
 ORIGINAL_NAME = "originalName"
 
+# A name that could mean more tools than this says nothing of which must run first.
+_MAX_MEANINGS = 10
+
 _Entry = tuple[int, Tool]
 
 
@@ -97,7 +100,8 @@ class _Renames:
 
     def meant(self, name: str, source: int, server: str = "") -> list[str]:
         scopes = ((name, source, server), (name, source), (name,))
-        return next((sorted(self._names[key]) for key in scopes if key in self._names), [name])
+        names = next((self._names[key] for key in scopes if key in self._names), {name: None})
+        return sorted(names) if len(names) <= _MAX_MEANINGS else []
 
     def apply(self, entry: _Entry, name: str) -> Tool:
         source, tool = entry

@@ -81,6 +81,7 @@ class _Description:
         if self._skipped and not endpoints:
             problems = "; ".join(map(str, list(self._report.notices)[:2]))
             raise SourceError(f"{self._report.location} has no usable operation. {problems}")
+        self._resolver.check_components()
         names = distinct_names([endpoint.name_choices() for endpoint in endpoints])
         tools = [self._tool(*pair) for pair in zip(endpoints, names, strict=True)]
         edges = tuple(dict.fromkeys(self._links(endpoints, tools)))

@@ -44,6 +44,9 @@ def parse(raw: bytes, location: str, notices: list[Notice]) -> Any:
     try:
         return _YamlBuilder(location, notices).build(raw)
     except yaml.YAMLError as error:
+        # Newer builds of libyaml have a limit of their own, which their look-ahead meets first.
+        if "nesting depth" in str(error):
+            raise _too_deep(location) from None
         raise SourceError(f"{location} is not valid JSON or YAML: {_problem(error)}") from None
 
 

@@ -14,6 +14,8 @@ Schema = Mapping[str, Any]
 ALTERNATIVES = ("anyOf", "oneOf")
 # Where `Resolver.merged` leaves the name of the component that a schema came from.
 COMPONENT = "$component"
+# What it costs to look at a key, beside `limits.VALUE_CHARS` to write a value.
+_KEY_CHARS = 10
 
 
 class Report:
@@ -83,7 +85,7 @@ class Resolver:
     def mapping(self, node: Any) -> Mapping[str, Any]:
         """Return the object that a node is or refers to, or else an empty one."""
         found = as_mapping(self.follow(node))
-        self.report.spend(0, len(found))
+        self.report.spend(0, _KEY_CHARS * len(found))
         return found
 
     def text(self, node: Any) -> str:
@@ -106,6 +108,24 @@ class Resolver:
                 self._targets[ref] = None
                 self.report.note(f"$ref {_shown(ref)} is left out: {error}")
         return self._targets[ref]
+
+    def check_components(self) -> None:
+        """Report the dangling `$ref`s in named schemas, also those too deep to be written out."""
+        root = as_mapping(self._document.data)
+        schemas = as_mapping(root.get("components")).get("schemas") or root.get("definitions")
+        seen: set[int] = set()
+        for name, schema in as_mapping(schemas).items():
+            self.report.place = f"schema {name}"
+            pending = [schema]
+            while pending:
+                node = as_mapping(pending.pop())
+                if node and id(node) not in seen:
+                    seen.add(id(node))
+                    if (ref := ref_of(node)) and ref.startswith("#"):
+                        self.target(ref)
+                    pending += as_mapping(node.get("properties")).values()
+                    for key in filter(node.__contains__, ("items", "allOf", *ALTERNATIVES)):
+                        pending += as_list(node[key])
 
     def _look_up(self, ref: str) -> Any:
         uri, _, pointer = absolute_ref(self._document.uri, ref).partition("#")
@@ -137,7 +157,7 @@ class Resolver:
         """
         schema = as_mapping(node)
         combiners = ("allOf", *ALTERNATIVES) if alternatives else ("allOf",)
-        if schema.keys().isdisjoint(("$ref", *combiners)):
+        if "$ref" not in schema and schema.keys().isdisjoint(combiners):
             return schema
         key = ((len(schema) == 1 and ref_of(schema)) or id(schema), alternatives)
         if key not in self._merged:
@@ -151,15 +171,15 @@ class Resolver:
         for part in self._parts(schema, combiners):
             own = as_mapping(part.get("properties"))
             names = as_list(part.get("required"))
-            self.report.spend(1 + len(own), 10 * (len(part) + len(names)))
+            self.report.spend(1 + len(own), _KEY_CHARS * (len(part) + len(names)) + len(merged))
             for name, child in own.items():
                 properties.setdefault(name, []).append(child)
             required += names
             if (ref := ref_of(part)) is not None and not properties:
                 merged.setdefault(COMPONENT, _component_name(ref))
-            for key, value in part.items():
-                if (key, value) != ("type", "null") or part is schema:
-                    merged.setdefault(key, value)
+            # A branch that only allows null says nothing of what the value is.
+            if part is schema or part.get("type") != "null":
+                merged = {**part, **merged}
         for key in ("$ref", *combiners):
             merged.pop(key, None)
         if properties:
@@ -174,7 +194,7 @@ class Resolver:
         seen: set[int] = set()
         while pending:
             part = pending.pop()
-            if not isinstance(part, Mapping) or id(part) in seen:
+            if not as_mapping(part) or id(part) in seen:
                 continue
             seen.add(id(part))
             yield part

@@ -68,7 +68,9 @@ class Inliner:
         shapes = {
             name: self._shape(node, self._allowance.description) for name, node in fields.items()
         }
-        self._resolver.report.spend(len(shapes), sum(shape.size for shape in shapes.values()))
+        self._resolver.report.spend(
+            len(shapes), sum(len(name) + shape.size for name, shape in shapes.items())
+        )
         queue: deque[tuple[_Shape, dict[str, Any], tuple[int, ...]]] = deque()
 
         def start(shape: _Shape, above: tuple[int, ...]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from graphify_core.sources.stated import lay_over
 from graphify_core.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
 from graphify_core.tool import Tool
 
-SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
+_SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
 _WRAPPERS = ("function", "custom", "toolSpec")
 _LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -38,7 +38,7 @@ def entries_of(data: Any, report: Report) -> list[Any] | None:
             if holder.get("nextCursor"):
                 report.note("this is one page of a longer list; load the other pages too")
             return list(entries)
-    is_tool = "name" in holder and not holder.keys().isdisjoint(SCHEMA_KEYS)
+    is_tool = "name" in holder and not holder.keys().isdisjoint(_SCHEMA_KEYS)
     return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
 
 
@@ -53,6 +53,8 @@ def tool_from_dict(entry: Any, report: Report) -> Tool | None:
         report.note("skipped: it has no name" if fields else "skipped: it is not a tool object")
         return None
     report.place += f" ({name[:80]})"
+    if name != fields["name"]:
+        report.note("the name is not one line of text; repaired")
     annotations = _annotations(fields)
     output = as_mapping(fields.get("outputSchema") or fields.get("output_schema"))
     tool = Tool(
@@ -88,7 +90,7 @@ def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
 
 
 def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any]:
-    schema = next((fields[key] for key in SCHEMA_KEYS if fields.get(key)), {})
+    schema: Any = next(filter(None, map(fields.get, _SCHEMA_KEYS)), {})
     if isinstance(schema, str):
         with suppress(ValueError, RecursionError):
             schema = json.loads(schema)
@@ -97,9 +99,11 @@ def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any
     if not isinstance(schema, (dict, Mapping)):
         report.note("the argument schema is not an object; the tool is kept without arguments")
         return {}
+    if "properties" in schema:
+        return schema
     if schema.keys() == {"json"} and "properties" in as_mapping(schema["json"]):
         return as_mapping(schema["json"])
-    lists_fields = schema.keys().isdisjoint(("properties", "$defs", "definitions")) and all(
+    lists_fields = schema.keys().isdisjoint(("$defs", "definitions")) and all(
         isinstance(value, Mapping) and key != "additionalProperties"
         for key, value in schema.items()
     )

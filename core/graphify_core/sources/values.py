@@ -16,13 +16,15 @@ _SCRIPT = re.compile(r"<(script|style)\b[^<>]*>[^<]*</\1>|<!--[^<>]*-->", re.I)
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#[0-9]{1,6}|#x[0-9a-fA-F]{1,5});")
 _LINK = re.compile(r"!?\[([^\[\]\n]+)\]\([^()\s]+\)")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = re.compile(r"\n[^\S\n]*\n\s*")
 _SENTENCE_END = re.compile(r"[.!?。](?=\s)")
 
 
 def as_mapping(value: Any) -> Mapping[str, Any]:
     """Return the value if it is a mapping, or else an empty one."""
-    return value if isinstance(value, (dict, Mapping)) else {}
+    # The check against the abstract class is slow, and most values are a dict or absent.
+    is_mapping = type(value) is dict or (value is not None and isinstance(value, Mapping))
+    return value if is_mapping else {}
 
 
 def as_list(value: Any) -> list[Any]:
@@ -34,7 +36,7 @@ def as_list(value: Any) -> list[Any]:
 
 def as_name(value: Any) -> str:
     """Return a string or number as one printable line, and anything else as nothing."""
-    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
+    if not (isinstance(value, str) or type(value) in (int, float)):
         return ""
     text = str(value)
     return text.strip() if text.isprintable() else " ".join(_UNPRINTABLE.sub("", text).split())
@@ -55,6 +57,8 @@ def as_flag(value: Any) -> bool:
 
 def plain_text(value: Any) -> str:
     """Return a description without HTML, link targets or control characters."""
+    if isinstance(value, list):
+        value = "\n".join(line for line in value if isinstance(line, str))
     if not isinstance(value, str):
         return as_name(value)
     if "<" in value and _IS_HTML.search(value):
