@@ -1,1 +1,1 @@
-"""The framework-neutral core: catalogs in, ranked and explained tools out."""
+"""The framework-neutral core. Import the public names from `graphify_integrations`."""

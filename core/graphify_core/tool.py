@@ -96,6 +96,26 @@ class Tool(Model):
     deprecated: bool = False
     metadata: ToolMetadata = ToolMetadata()
 
+    @property
+    def action(self) -> Action:
+        """The canonical action."""
+        return self.metadata.ai_metadata.canonical_action or "unknown"
+
+    @property
+    def resource(self) -> str:
+        """The primary resource; empty when there is none."""
+        return self.metadata.ai_metadata.primary_resource or ""
+
+    @property
+    def shape(self) -> Shape:
+        """The result shape."""
+        return self.metadata.ai_metadata.result_shape or "unknown"
+
+    @property
+    def contract(self) -> ApiContract:
+        """The fields that the tool takes and returns."""
+        return self.metadata.api_contract or ApiContract()
+
     def to_function(self) -> dict[str, Any]:
         """Return the name, description and parameters that a model is given."""
         repeated = self.description.startswith(self.summary.rstrip("."))

@@ -1,0 +1,108 @@
+"""From sources and options to a collection, and from a collection to a fitted ranker."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+from pydantic import ValidationError
+
+from graphify_core.catalog import Catalog
+from graphify_core.collection import Collection, is_collection, read_collection
+from graphify_core.edge import Edge
+from graphify_core.errors import ArgumentError, did_you_mean, first_problem
+from graphify_core.index.index import Index
+from graphify_core.language.phrase_file import read_vocabulary
+from graphify_core.language.vocabulary import load_vocabulary
+from graphify_core.network import build_network
+from graphify_core.ranking.ranker import Ranker
+from graphify_core.semantics import derive
+from graphify_core.semantics.wording import read_wording
+from graphify_core.signals.weights import WEIGHTS
+from graphify_core.sources import Document, catalog_from_document, merge_catalogs
+
+Source = str | os.PathLike[str]
+Progress = Callable[[str], None]
+
+
+class GraphOptions(TypedDict, total=False):
+    """The options that every way of making a graph takes.
+
+    Attributes:
+        edges: Manual edges, each an `Edge`, its fields as a dict, or `(first, then)`.
+        vocabulary: Your own phrases and the catalog words that they stand for, as a mapping or
+            the path of a two-column file.
+        weights: A multiplier for the points of a signal, by its key in `score_breakdown`.
+        progress: Called with the name of each stage of the build as it starts.
+    """
+
+    edges: Iterable[Edge | Mapping[str, str] | tuple[str, str]] | None
+    vocabulary: Mapping[str, str] | Source | None
+    weights: Mapping[str, float] | None
+    progress: Progress | None
+
+
+def check_options(options: GraphOptions) -> None:
+    """Refuse a mistyped option, which would otherwise be ignored."""
+    known = GraphOptions.__annotations__
+    for key in options.keys() - known:
+        raise ArgumentError(f"{key!r} is not an option of a graph.{did_you_mean(key, known)}")
+
+
+def merge_documents(documents: Sequence[Document]) -> tuple[Catalog, Collection]:
+    """Join catalogs and saved collections; return their tools, and the settings that were saved."""
+    catalogs = []
+    saved = Collection()
+    for document in documents:
+        if is_collection(document):
+            found = read_collection(document)
+            catalogs.append((document.location, Catalog(found.tools, found.edges)))
+            settings = {"vocabulary": saved.vocabulary | found.vocabulary}
+            saved = saved.model_copy(update={**settings, "weights": saved.weights | found.weights})
+        else:
+            catalogs.append((document.location, catalog_from_document(document)))
+    return merge_catalogs(catalogs), saved
+
+
+def collect(catalog: Catalog, saved: Collection, options: GraphOptions) -> Collection:
+    """Lay the options over a catalog and any saved settings.
+
+    Raises:
+        ArgumentError: An option is malformed, or names an unknown tool or signal.
+    """
+    vocabulary = options.get("vocabulary") or {}
+    if isinstance(vocabulary, str | os.PathLike):
+        vocabulary = read_vocabulary(vocabulary)
+    try:
+        return Collection(
+            tools=tuple(sorted(catalog.tools, key=lambda tool: tool.name)),
+            edges=(*catalog.edges, *map(_edge, options.get("edges") or ())),
+            vocabulary={**saved.vocabulary, **vocabulary},
+            weights={**saved.weights, **(options.get("weights") or {})},
+        )
+    except ValidationError as error:
+        raise ArgumentError(f"Cannot build the graph: {first_problem(error)}") from None
+    except TypeError:
+        raise ArgumentError("vocabulary and weights must be mappings, and edges a list.") from None
+
+
+def _edge(given: Any) -> Edge:
+    if isinstance(given, tuple | list) and len(given) == 2:
+        given = {"source": given[0], "target": given[1]}
+    edge = Edge.model_validate(given)
+    reason = f"stated by the user: {edge.source} comes before {edge.target}"
+    return edge if edge.evidence else edge.model_copy(update={"evidence": reason})
+
+
+def fit(collection: Collection, progress: Progress | None = None) -> tuple[Collection, Ranker]:
+    """Derive what is unstated, and fit the index and the edges."""
+    report = progress or (lambda _: None)
+    report(f"Describing {len(collection.tools):,} tools")
+    wordings = [read_wording(tool) for tool in collection.tools]
+    tools = tuple(map(derive, collection.tools, wordings))
+    report("Indexing")
+    index = Index(tools, wordings, load_vocabulary(collection.vocabulary))
+    report("Linking producers to consumers")
+    stated = sorted(set(collection.edges), key=lambda edge: tuple(edge.model_dump().values()))
+    network = build_network({tool.name: tool for tool in tools}, stated)
+    ranker = Ranker(index, network, collection.weights, {}, WEIGHTS)
+    return collection.model_copy(update={"tools": tools, "edges": tuple(stated)}), ranker

@@ -1,0 +1,1 @@
+"""What is precomputed for a catalog, and how a request is looked up in it."""

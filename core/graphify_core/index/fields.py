@@ -1,0 +1,110 @@
+"""The terms of each part of a tool."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+from itertools import chain, islice, pairwise
+
+from graphify_core.language import grammar
+from graphify_core.language.tokenizer import stem, words
+from graphify_core.language.vocabulary import Vocabulary
+from graphify_core.semantics.response import properties
+from graphify_core.semantics.wording import Wording, first_sentence, headline
+from graphify_core.tool import Tool
+
+# Past these lengths a text is caveats and examples, and one long tool would slow the build.
+_LONGEST_DESCRIPTION = 2000
+_LONGEST_FIELD_TEXT = 200
+_MOST_FIELDS = 100
+_MOST_CHOICES = 30
+_NOT_NAMING = grammar.GENERIC_TERMS | {stem(w) for w in (*grammar.SHAPE_WORDS, "id", "api")}
+
+
+class Field(IntEnum):
+    """A part of a tool that is counted apart from the rest."""
+
+    NAME = 0
+    SUMMARY = 1
+    DESCRIPTION = 2
+    ARGUMENTS = 3
+    ARGUMENT_TEXT = 4
+    MODULE = 5
+    PRODUCES = 6
+    TITLE = 7
+    HEADLINE = 8
+    RESOURCE = 9
+    HEAD = 10
+    VERB = 11
+    ENTITIES = 12
+    PAIRS = 13
+
+
+class FieldReader:
+    """Turns tools into rows of terms, remembering the short texts that catalogs repeat."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._short = lru_cache(1 << 16)(self._terms)
+        self._known: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def spellings(self) -> list[str]:
+        """Every word read so far, as it was written."""
+        return [word for word, terms in self._known.items() if terms]
+
+    def _terms(self, text: str) -> list[str]:
+        known = self._known
+        found: list[str] = []
+        for word in words(text):
+            if word not in known:
+                known[word] = self._vocabulary.terms(word)
+            found += known[word]
+        return found
+
+    def read(self, tool: Tool, wording: Wording) -> Iterator[tuple[Field, list[str]]]:
+        """Yield each field's terms. `TITLE` and `HEADLINE` come once more for each alias or example."""
+        terms, short, metadata = self._terms, self._short, tool.metadata
+        name = terms(tool.name)
+        path = [term for step in wording.path for term in short(" ".join(step.words))]
+        aliases = [terms(alias) for alias in metadata.aliases]
+        examples = [terms(example) for example in metadata.examples]
+        lead = terms(headline(tool))
+        opening = first_sentence(tool.description)
+        summary = lead if opening == headline(tool) else lead + terms(opening)
+        resource = short(tool.resource)
+
+        yield Field.NAME, list(dict.fromkeys(chain(name, path, resource, *aliases)))
+        yield Field.SUMMARY, list(dict.fromkeys(chain(summary, *examples)))
+        yield Field.DESCRIPTION, terms(tool.description[len(opening) : _LONGEST_DESCRIPTION])
+        yield Field.MODULE, short(" ".join((metadata.module or "", *tool.tags[1:])))
+        yield from self._contract(tool)
+        yield from ((Field.TITLE, _naming(title)) for title in (name, *aliases))
+        yield from ((Field.HEADLINE, _naming(line)) for line in (lead, *examples))
+        yield Field.RESOURCE, resource
+        yield Field.HEAD, resource[-1:]
+        yield Field.VERB, short(" ".join((wording.verb, *wording.headline[:1])))
+        phrases = (name, lead, resource, *aliases, *examples)
+        yield Field.PAIRS, [f"{a} {b}" for phrase in phrases for a, b in pairwise(phrase)]
+
+    def _contract(self, tool: Tool) -> Iterator[tuple[Field, list[str]]]:
+        short, contract = self._short, tool.contract
+        consumes = contract.consumes[:_MOST_FIELDS]
+        names = [term for field in consumes for term in short(f"{field.field_name} {field.entity}")]
+        texts: list[str] = []
+        for schema in islice(properties(tool.parameters).values(), _MOST_FIELDS):
+            if isinstance(text := schema.get("description"), str):
+                texts += short(text[:_LONGEST_FIELD_TEXT])
+            if isinstance(choices := schema.get("enum"), list):
+                names += short(" ".join(str(choice) for choice in choices[:_MOST_CHOICES]))
+            if "properties" in schema:
+                texts += short(" ".join(islice(properties(schema), _MOST_FIELDS)))
+        yield Field.ARGUMENTS, list(dict.fromkeys(names))
+        yield Field.ARGUMENT_TEXT, texts
+        produced = (short(f"{field.field_name} {field.entity}") for field in contract.produces)
+        yield Field.PRODUCES, list(dict.fromkeys(chain.from_iterable(produced)))
+        yield Field.ENTITIES, [t for f in consumes if f.required for t in short(f.entity)[-1:]]
+
+
+def _naming(terms: list[str]) -> list[str]:
+    """Leave out the words that action and shape already account for."""
+    return [term for term in terms if term not in _NOT_NAMING]

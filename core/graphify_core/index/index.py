@@ -1,0 +1,82 @@
+"""Everything that is fitted once for a catalog."""
+
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+import numpy as np
+
+from graphify_core.index.fields import Field, FieldReader
+from graphify_core.index.lexicon import Lexicon
+from graphify_core.index.postings import Postings
+from graphify_core.language import grammar
+from graphify_core.language.tokenizer import is_plural
+from graphify_core.language.vocabulary import Vocabulary
+from graphify_core.semantics.contract import is_opaque
+from graphify_core.semantics.resource import naming_words
+from graphify_core.semantics.wording import Wording
+from graphify_core.tool import Action, Shape, Tool
+
+ACTIONS: tuple[Action, ...] = get_args(Action)
+SHAPES: tuple[Shape, ...] = get_args(Shape)
+
+
+class Index:
+    """The tools in name order, with their terms and their facts as arrays.
+
+    Attributes:
+        tools: The tools; a tool's position is its row in every array.
+        rows: The row of each tool's name.
+        actions: Each tool's action, as a position in `ACTIONS`.
+        shapes: Each tool's shape, as a position in `SHAPES`.
+        many: Whether it reads or changes several things at once.
+        takes_id: Whether it requires an id.
+        deprecated: Whether it is deprecated.
+    """
+
+    def __init__(
+        self, tools: Sequence[Tool], wordings: Sequence[Wording], vocabulary: Vocabulary
+    ) -> None:
+        self.tools = tools
+        self.vocabulary = vocabulary
+        self.rows = {tool.name: row for row, tool in enumerate(tools)}
+        reader = FieldReader(vocabulary)
+        self.postings = Postings(_documents(reader, tools, wordings), len(tools))
+        titles = [title for wording in wordings for title in (wording.name, wording.headline)]
+        self.lexicon = Lexicon(self.postings.terms, reader.spellings, titles)
+        self.actions = np.array([ACTIONS.index(tool.action) for tool in tools], dtype=np.intp)
+        self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
+        self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
+        self.takes_id = np.array(list(map(_takes_id, tools)), dtype=float)
+        self.deprecated = np.array([tool.deprecated for tool in tools], dtype=float)
+        self._spelled: dict[str, list[int]] = {}
+        for row, tool in enumerate(tools):
+            for key in {tool.name.casefold(), tool.safe_name.casefold()}:
+                self._spelled.setdefault(key, []).append(row)
+
+    def named(self, name: str) -> list[int]:
+        """Return the rows of the tools with this name, ignoring case only if none has it exactly."""
+        rows = self._spelled.get(name.casefold(), [])
+        exact = [row for row in rows if name in (self.tools[row].name, self.tools[row].safe_name)]
+        return exact or rows
+
+
+def _documents(
+    reader: FieldReader, tools: Sequence[Tool], wordings: Sequence[Wording]
+) -> Iterator[tuple[int, Field, list[str]]]:
+    for row, (tool, wording) in enumerate(zip(tools, wordings, strict=True)):
+        for field, terms in reader.read(tool, wording):
+            yield row, field, terms
+
+
+def _is_many(tool: Tool, wording: Wording) -> bool:
+    if tool.shape != "mutation":
+        return tool.shape in ("list", "count")
+    if not grammar.BULK_WORDS.isdisjoint(wording.name):
+        return True
+    # A name made from a path is plural whatever it does, so there the summary decides.
+    from_path = wording.name[:1] == (wording.method.lower(),)
+    return any(map(is_plural, naming_words(wording.headline if from_path else wording.name)[-1:]))
+
+
+def _takes_id(tool: Tool) -> bool:
+    return any(field.required and is_opaque(field.field_name) for field in tool.contract.consumes)

@@ -1,0 +1,134 @@
+"""The catalog's own terms that a word of a request may stand for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from graphify_core.language import grammar
+from graphify_core.language.tokenizer import stem
+from graphify_core.language.vocabulary import Meaning
+from graphify_core.tuning import P
+
+Alternatives = tuple[tuple[int, float], ...]
+
+_SHORTEST_PART = 3
+_SHORTEST_RELATIVE = 4
+_SHORTEST_TYPO = 5
+_LONGEST_WORD = 40
+_MOST_RELATIVES = 4
+
+
+class Lexicon:
+    """Looks words up exactly, by meaning, as parts of longer words, as typos and as initials."""
+
+    def __init__(
+        self, terms: Mapping[str, int], spellings: Iterable[str], titles: Iterable[Sequence[str]]
+    ) -> None:
+        """Index a catalog's words.
+
+        Args:
+            terms: The column of each indexed term.
+            spellings: The catalog's words as they are written.
+            titles: The words of each name and summary.
+        """
+        self.terms = terms
+        self._spelling: dict[int, str] = {}
+        self._by_initial: dict[str, list[str]] = defaultdict(list)
+        for word in sorted(spellings, key=lambda word: (len(word), word)):
+            if (column := terms.get(stem(word))) is not None:
+                self._spelling.setdefault(column, word)
+                self._by_initial[word[0]].append(word)
+        self._names = list(terms)
+        self._names.sort(key=terms.__getitem__)
+        titles = set(map(tuple, titles))
+        leading = {stem(word) for title in titles for word in title} & terms.keys()
+        self._leading = frozenset(leading)
+        self._joined = "\n".join(["", *sorted(leading, key=lambda term: (len(term), term)), ""])
+        self._initialisms = _initialisms(titles)
+        self.alternatives = lru_cache(1 << 14)(self._alternatives)
+
+    def spell(self, column: int, said: str = "") -> str:
+        """Return a term in the catalog's own letters, cut to the word `said` if it starts so."""
+        word = self._spelling.get(column) or self._names[column]
+        return said if said and word.startswith(said) and stem(said) == stem(word) else word
+
+    def is_acronym(self, letters: str) -> bool:
+        """Say whether names or summaries hold these letters as a term that is no known word."""
+        return letters in self._leading and letters not in grammar.VERBS
+
+    def _alternatives(self, text: str, meaning: Meaning, capitals: bool) -> Alternatives:
+        term = stem(text) if text else ""
+        found = {term: 1.0} if term and term in self.terms else {}
+        strength = (
+            P["korean"] if not text else P["alias_known"] * P["alias"] if found else P["alias"]
+        )
+        meant = [stem(word) for word in meaning]
+        for position, each in enumerate(dict.fromkeys(t for t in meant if t in self.terms)):
+            found.setdefault(each, strength * P["alias_decay"] ** position)
+        if text.isascii() and 1 < len(text) <= _LONGEST_WORD:
+            if not found:
+                found = self._guesses(text, capitals, is_word=bool(meaning))
+            for each in self._relatives(term):
+                closeness = min(len(each), len(term)) / max(len(each), len(term))
+                found.setdefault(each, P["relative"] * closeness**0.5)
+        return tuple((self.terms[each], weight) for each, weight in found.items())
+
+    def _guesses(self, text: str, capitals: bool, *, is_word: bool) -> dict[str, float]:
+        initials = text.removesuffix("s") if text not in self._initialisms else text
+        if (capitals or not set("aeiou") & set(text)) and initials in self._initialisms:
+            return {t: P["typo"] for t in self._initialisms[initials] if t in self.terms}
+        if is_word or stem(text) in grammar.VERB_STEMS:
+            return {}
+        if parts := self._parts(text):
+            return dict.fromkeys(parts, P["typo"])
+        if len(text) < _SHORTEST_TYPO:
+            return {}
+        near = process.extractOne(
+            text,
+            self._by_initial.get(text[0], ()),
+            scorer=OSA.distance,
+            score_cutoff=1 + (len(text) > 8),
+        )
+        return {stem(near[0]): P["typo"]} if near else {}
+
+    def _parts(self, text: str, most: int = 4) -> list[str]:
+        """Split run-together words, as in `renewtlscert`, into words of names and summaries."""
+        if stem(text) in self._leading:
+            return [stem(text)]
+        for end in range(len(text) - _SHORTEST_PART, _SHORTEST_PART - 1, -1) if most > 1 else ():
+            if stem(text[:end]) in self._leading and (rest := self._parts(text[end:], most - 1)):
+                return [stem(text[:end]), *rest]
+        return []
+
+    def _relatives(self, term: str) -> list[str]:
+        """Find terms of names and summaries that start or end with this one, or start it."""
+        if len(term) < _SHORTEST_RELATIVE:
+            return []
+        joined, longer = self._joined, []
+        at = joined.find(term)
+        while at >= 0 and len(longer) < _MOST_RELATIVES:
+            start, end = joined.rfind("\n", 0, at) + 1, joined.find("\n", at)
+            before, after = at - start, end - at - len(term)
+            if (before == 0 and after > 0) or (before >= _SHORTEST_PART and after <= 1):
+                longer.append(joined[start:end])
+            at = joined.find(term, end)
+        shorter = (term[:end] for end in range(len(term) - 1, _SHORTEST_RELATIVE - 1, -1))
+        return [*longer, *islice((each for each in shorter if each in self._leading), 1)]
+
+
+def _initialisms(titles: Iterable[Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    """Map initials to the commonest run of two or three nouns that has them."""
+    runs: Counter[tuple[str, ...]] = Counter()
+    for title in titles:
+        nouns = tuple(
+            "" if word in grammar.STOP_WORDS or stem(word) in grammar.GENERIC_TERMS else stem(word)
+            for word in title
+        )
+        runs.update(zip(nouns, nouns[1:], strict=False))
+        runs.update(zip(nouns, nouns[1:], nouns[2:], strict=False))
+    by_use = sorted((count, run) for run, count in runs.items() if all(run))
+    return {"".join(term[0] for term in run): run for _, run in by_use}

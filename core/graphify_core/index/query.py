@@ -1,0 +1,196 @@
+"""A request in a catalog's own terms, and how it meets a short list of tools."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+
+from graphify_core.index.index import Index
+from graphify_core.index.lexicon import Alternatives, Lexicon
+from graphify_core.index.postings import Channel, Floats, Ints
+from graphify_core.language import grammar
+from graphify_core.language.request import Clause, Request, Word
+from graphify_core.language.tokenizer import stem
+from graphify_core.tuning import P
+
+
+class Role(IntEnum):
+    """What a term is to a clause."""
+
+    WORD = 0  # any word of it
+    FOCUS = 1  # the thing that it is about
+    VERB = 2  # its verb
+    GIVEN = 3  # a thing whose id or name it supplies
+    HINT = 4  # a field that would take one of its values
+    PAIR = 5  # two adjacent words
+    REFUSED = 6  # a word that it rules out
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A word of the request, and the catalog's terms that may stand for it, with their weights."""
+
+    word: Word
+    terms: Alternatives
+    is_generic: bool
+
+
+class Query:
+    """The clauses of a request, looked up in one catalog.
+
+    Attributes:
+        concepts: The words of each clause that the catalog knows. With several clauses, a last
+            entry holds those of the whole request.
+        terms: The columns of all the terms involved.
+        roles: The weight of each term, as `[role, clause, term]`.
+    """
+
+    def __init__(self, request: Request, index: Index) -> None:
+        self.request = request
+        self.index = index
+        self.clauses = request.clauses
+        self.slots: dict[int, int] = {}
+        spoken = [clause.words for clause in self.clauses]
+        if len(spoken) > 1:
+            spoken.append(request.words)
+        self.concepts = [_concepts(words, index.lexicon) for words in spoken]
+        cells: dict[tuple[int, int, int], float] = {}
+        for number, clause in enumerate(self.clauses):
+            for role, term, weight in self._roles(clause, self.concepts[number]):
+                cell = (role, number, self.slots.setdefault(term, len(self.slots)))
+                if weight > cells.get(cell, 0.0):
+                    cells[cell] = weight
+        for concept in self.concepts[-1]:
+            for term, _ in concept.terms:
+                self.slots.setdefault(term, len(self.slots))
+        self.terms = np.fromiter(self.slots, np.int64, len(self.slots))
+        self.roles = np.zeros((len(Role), len(self.clauses), len(self.slots)), dtype=np.float32)
+        if cells:
+            self.roles[tuple(zip(*cells, strict=True))] = list(cells.values())
+
+    def _roles(self, clause: Clause, concepts: list[Concept]) -> list[tuple[int, int, float]]:
+        columns = self.index.postings.terms
+        found: list[tuple[int, int, float]] = []
+        for concept in concepts:
+            word = concept.word
+            for term, weight in concept.terms:
+                sure = weight ** P["sure"]
+                found.append((Role.WORD, term, sure * word.weight))
+                if word.focus:
+                    found.append((Role.FOCUS, term, sure * word.focus))
+                if word.verb:
+                    found.append((Role.VERB, term, sure))
+                if word.given:
+                    found.append((Role.GIVEN, term, sure))
+        for role, terms in (
+            (Role.HINT, map(stem, clause.hints)),
+            (Role.PAIR, _pairs(clause.words)),
+            (Role.REFUSED, map(stem, self.request.refused)),
+        ):
+            found += [(role, columns[term], 1.0) for term in terms if term in columns]
+        return found
+
+    def gives(self, number: int, entity: str) -> bool:
+        """Say whether a clause supplies a value for a kind of thing, as "order 7" does."""
+        columns = (self.index.postings.terms.get(stem(word), -1) for word in entity.split("_"))
+        slots = [self.slots[column] for column in columns if column in self.slots]
+        return bool(self.roles[Role.GIVEN, number, slots].any())
+
+    def seed_weights(self, number: int) -> dict[int, float]:
+        """Return the terms that find candidates for a clause; none if only its verb is known."""
+        concepts = self.concepts[number]
+        says_more = any(w.weight >= 1 and not w.verb for w in self.request.words)
+        if says_more and all(concept.is_generic for concept in concepts):
+            return {}
+        weights: dict[int, float] = {}
+        for concept in concepts:
+            for term, weight in concept.terms:
+                weights[term] = max(weight * _strength(concept), weights.get(term, 0.0))
+        return weights
+
+
+def _strength(concept: Concept) -> float:
+    return concept.word.weight * (P["generic"] if concept.is_generic else 1.0)
+
+
+def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
+    found: dict[Alternatives, Concept] = {}
+    for word in (*words, *_compounds(words, lexicon)):
+        terms = lexicon.alternatives(word.text, word.meaning, word.capitals)
+        if not terms:
+            continue
+        if earlier := found.get(terms):
+            other = earlier.word
+            word = word._replace(
+                weight=max(word.weight, other.weight),
+                focus=max(word.focus, other.focus),
+                verb=word.verb or other.verb,
+                given=word.given or other.given,
+            )
+        first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
+        found[terms] = Concept(word, terms, stem(first) in grammar.GENERIC_TERMS)
+    return list(found.values())
+
+
+def _compounds(words: Sequence[Word], lexicon: Lexicon) -> list[Word]:
+    """Find what the catalog writes as one word: "web hook", or "body mass index" as `bmi`."""
+    texts = [word.text for word in words]
+    found = []
+    for end in range(1, len(words)):
+        if texts[end] and texts[end - 1] and texts[end].isascii():
+            joined = texts[end - 1] + texts[end]
+            initials = "".join(text[:1] for text in texts[max(end - 2, 0) : end + 1])
+            if stem(joined) in lexicon.terms:
+                found.append(words[end]._replace(text=joined, meaning=()))
+            elif len(initials) == 3 and lexicon.is_acronym(initials):
+                found.append(Word(initials, weight=P["acronym"]))
+    return found
+
+
+def _pairs(words: Sequence[Word]) -> list[str]:
+    choices = [[stem(each) for each in (word.text, *word.meaning[:2]) if each] for word in words]
+    pairs = [f"{a} {b}" for left, right in pairwise(choices) for a in left for b in right]
+    return pairs + [f"{stem(a)} {stem(b)}" for word in words for a, b in pairwise(word.meaning)]
+
+
+class Match:
+    """A query beside some tools. Signals read their features from it.
+
+    Attributes:
+        rows: The tools' rows in the index.
+        cells: What each of the query's terms is to each tool, as `[term, tool, channel]`.
+        text: The TF-IDF score of each tool for each entry of `Query.concepts`.
+    """
+
+    def __init__(self, query: Query, rows: Ints) -> None:
+        self.query = query
+        self.index = query.index
+        self.clauses = query.clauses
+        self.rows = rows
+        self.cells = query.index.postings.cells(query.terms, rows)
+        roles, clauses, terms = query.roles.shape
+        flat = self.cells.reshape(terms, len(rows) * len(Channel))
+        product = query.roles.reshape(roles * clauses, terms) @ flat
+        self._overlap = product.reshape(roles, clauses, len(rows), len(Channel))
+        self.text = np.array([self._text(concepts) for concepts in query.concepts])
+
+    def overlap(self, role: Role, channel: Channel) -> Floats:
+        """Sum one channel over the terms that play one role, as `[clause, tool]`."""
+        return self._overlap[role, :, :, channel]
+
+    def _text(self, concepts: list[Concept]) -> Floats:
+        """Count each word by its best term, so that a word with many synonyms counts once."""
+        if not concepts:
+            return np.zeros(len(self.rows))
+        slots, weights, starts = [], [], []
+        for concept in concepts:
+            starts.append(len(slots))
+            strength = _strength(concept)
+            for term, weight in concept.terms:
+                slots.append(self.query.slots[term])
+                weights.append(weight * strength)
+        scores = self.cells[slots, :, Channel.TEXT] * np.array(weights)[:, None]
+        best: Floats = np.maximum.reduceat(scores, starts).sum(axis=0)
+        return best + P["rest"] * (scores.sum(axis=0) - best)

@@ -1,0 +1,1 @@
+"""Text to terms, and a request to what it asks for."""

@@ -1,0 +1,131 @@
+"""Everyday phrases and Korean words, and the API words that they stand for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+
+from graphify_core.language import grammar
+from graphify_core.language.tokenizer import is_korean, stem, words
+
+_LONGEST_KOREAN = 10
+_SUFFIXES = sorted(grammar.KOREAN_PARTICLES | grammar.KOREAN_ENDINGS, key=len, reverse=True)
+_PLURAL = "들"
+
+Meaning = tuple[str, ...]
+
+
+class Vocabulary:
+    """A table from what people say to what catalogs say, best word first."""
+
+    def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
+        self._phrases: dict[tuple[str, ...], Meaning] = {}
+        self._literal: dict[str, Meaning] = {}
+        self._longest: dict[str, int] = {}
+        self._korean: dict[str, Meaning] = {}
+        for phrase, meaning in entries:
+            self._add(words(phrase), tuple(words(meaning)))
+        self.korean_pieces = lru_cache(1 << 15)(self._korean_pieces)
+
+    def _add(self, parts: Sequence[str], meaning: Meaning) -> None:
+        if not parts or not meaning:
+            return
+        if all(map(is_korean, parts)):
+            self._korean["".join(parts)] = meaning
+            return
+        key = tuple(map(stem, parts))
+        self._phrases[key] = meaning
+        self._literal[" ".join(parts)] = meaning
+        self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+
+    def phrase_at(self, texts: Sequence[str], start: int) -> tuple[int, Meaning]:
+        """Return the length and meaning of the longest phrase at `start`, or `(0, ())`."""
+        longest = min(self._longest.get(stem(texts[start]), 0), len(texts) - start)
+        for length in range(longest, 0, -1):
+            if meaning := self.meaning(texts[start : start + length]):
+                return length, meaning
+        return 0, ()
+
+    def meaning(self, phrase: Sequence[str]) -> Meaning:
+        """Look a phrase up as it is written, then by its stems."""
+        return self._literal.get(" ".join(phrase)) or self._phrases.get(
+            tuple(map(stem, phrase)), ()
+        )
+
+    def joins(self, first: str, second: str) -> bool:
+        """Say whether a Korean entry runs from one word into the next."""
+        return any(
+            first + second[:end] in self._korean
+            for end in range(1, min(len(second), _LONGEST_KOREAN) + 1)
+        )
+
+    def _korean_pieces(self, word: str) -> tuple[tuple[str, Meaning], ...]:
+        """Split a Korean word into known stems by longest prefix, passing over the rest."""
+        pieces = []
+        start = 0
+        while start < len(word) and not (start and _is_suffix(word[start:])):
+            piece = self._longest_korean(word[start:], inside=bool(start and not pieces))
+            if piece:
+                pieces.append((piece, self._korean[piece]))
+            start += len(piece) or 1
+        return tuple(pieces)
+
+    def _longest_korean(self, text: str, *, inside: bool) -> str:
+        for end in range(min(len(text), _LONGEST_KOREAN), 1, -1):
+            if text[:end] in self._korean:
+                return text[:end]
+        if inside or text[0] not in self._korean:
+            return ""
+        # One syllable starts too many unrelated words to count unless what follows is known.
+        rest = text[1:]
+        is_verb = self._korean[text[0]][0] in grammar.VERBS and rest[:1] in "아어고는을은기지"
+        return text[0] if is_verb or _is_suffix(rest) or rest[:2] in self._korean else ""
+
+    def terms(self, word: str) -> tuple[str, ...]:
+        """Return the terms that a word of a catalog is indexed under."""
+        if word in grammar.STOP_WORDS or word.isdigit():
+            return ()
+        if not is_korean(word):
+            return (stem(word),)
+        meanings = (stem(each) for _, meaning in self.korean_pieces(word) for each in meaning)
+        return (*korean_terms(word), *meanings)
+
+
+def _is_suffix(text: str) -> bool:
+    text = text.removeprefix(_PLURAL)
+    return not text or text in grammar.KOREAN_PARTICLES or text in grammar.KOREAN_ENDINGS
+
+
+def korean_stem(word: str) -> str:
+    """Take the particle or verb ending off a Korean word."""
+    for suffix in _SUFFIXES:
+        if word.endswith(suffix) and len(word) > len(suffix):
+            return word.removesuffix(suffix)
+    return word
+
+
+@lru_cache(1 << 15)
+def korean_terms(word: str) -> tuple[str, ...]:
+    """Return the syllable pairs of a word's stem, which match however a compound is spaced."""
+    base = korean_stem(word)
+    if len(base) == 1 and len(word) == 2:
+        return (base, word)  # the last syllable of a short noun may only look like a particle
+    base = base.removesuffix(_PLURAL) or base
+    return tuple(base[start : start + 2] for start in range(max(1, len(base) - 1)))
+
+
+def is_korean_plural(word: str) -> bool:
+    """Say whether a Korean word carries the plural marker."""
+    return korean_stem(word).endswith(_PLURAL)
+
+
+@cache
+def _built_in() -> Vocabulary:
+    return Vocabulary(_built_in_rows())
+
+
+def _built_in_rows() -> list[tuple[str, str]]:
+    return [*grammar.data_rows("en.tsv"), *grammar.data_rows("ko.tsv")]
+
+
+def load_vocabulary(extra: Mapping[str, str] | None = None) -> Vocabulary:
+    """Return the built-in vocabulary, with the user's own entries laid over it."""
+    return Vocabulary([*_built_in_rows(), *extra.items()]) if extra else _built_in()

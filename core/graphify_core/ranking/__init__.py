@@ -1,0 +1,1 @@
+"""The one ranker, stage by stage."""

@@ -1,0 +1,146 @@
+"""The one ranker: candidates, signals, edges, and one sort."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from graphify_core.index.index import Index
+from graphify_core.index.postings import Floats
+from graphify_core.index.query import Match, Query
+from graphify_core.language.request import Request, parse_request
+from graphify_core.network import Network
+from graphify_core.ranking.boost import Boost, Booster
+from graphify_core.ranking.candidates import candidates
+from graphify_core.ranking.conversation import resolve
+from graphify_core.ranking.expansion import Expansion
+from graphify_core.ranking.options import Search
+from graphify_core.ranking.sheet import LINE, Sheet
+from graphify_core.signals.scoring import SIGNALS, signal_points
+from graphify_core.signals.weights import Weights
+from graphify_core.tuning import P
+
+_SIGNAL_LINES = [LINE[key] for key in SIGNALS]
+_NAME_LEAD = 2.0  # how far a tool that the request names stands above all the others
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """A filled sheet, and what it was filled from.
+
+    Attributes:
+        request: The request as it was typed.
+        sheet: The points of every candidate.
+        match: The request, with any subject from earlier turns, beside the candidates.
+        clause_of: The clause that each of those candidates answers best.
+        called: The rows of the tools already called.
+        boosts: What the embedding and learning signals found.
+    """
+
+    request: Request
+    sheet: Sheet
+    match: Match
+    clause_of: list[int]
+    called: frozenset[int]
+    boosts: Sequence[Boost]
+
+
+@dataclass(frozen=True, slots=True)
+class Ranker:
+    """Scores requests against one catalog. It holds no state, so threads can share it.
+
+    Attributes:
+        index: The catalog's terms and facts.
+        network: Its edges.
+        scales: The user's multiplier for a signal; 1 where there is none.
+        boosters: The signals that look at the whole catalog, by key.
+        weights: The weight of each feature.
+    """
+
+    index: Index
+    network: Network
+    scales: Mapping[str, float]
+    boosters: Mapping[str, Booster]
+    weights: Weights
+
+    def score(self, search: Search, also: Sequence[int] = ()) -> Scored:
+        """Fill the sheet for a search. Rows in `also` are scored even if nothing reaches them."""
+        index = self.index
+        allowed = self._allowed(search)
+        request = parse_request(search.query, index.vocabulary)
+        called = [row for name in search.history for row in index.named(name)]
+        own = Query(request, index)
+        resolved = resolve(own, search.context, [index.tools[row] for row in called[-1:]])
+        query = Query(resolved, index) if resolved else own
+        boosts = {key: booster(query) for key, booster in self.boosters.items()}
+        named = list(filter(allowed, self._named(request))) if allowed else self._named(request)
+
+        rows = candidates(query, max(int(P["shortlist"]), search.top_k), allowed)
+        for boost in boosts.values():
+            rows.update(filter(allowed, boost.rows) if allowed else boost.rows)
+        sheet = Sheet(sorted(rows.union(named, also)))
+        match = Match(query, np.array(sheet.rows, dtype=np.int64))
+        if not sheet.rows:
+            return Scored(request, sheet, match, [], frozenset(), list(boosts.values()))
+
+        totals = self._add_signals(sheet, match, own)
+        for key, boost in boosts.items():
+            sheet.add(key, slice(None), boost.points(match.rows) * self._scale(key))
+        repeats = [sheet.columns[row] for row in set(called) if row in sheet.columns]
+        sheet.add("history", repeats, -P["history"] * self._scale("history"))
+
+        clause_of = totals.argmax(axis=0).tolist()
+        expansion = Expansion(sheet, match, clause_of, self.network, allowed or (lambda _: True))
+        expansion.support(P["graph"] * self._scale("graph"))
+        leaders = self._lift_clause_leaders(sheet, totals)
+        if named:
+            leaders = self._lift_named(sheet, [sheet.columns[row] for row in named])
+        expansion.expand(leaders, self._scale("graph_expansion"))
+        return Scored(request, sheet, match, clause_of, frozenset(called), list(boosts.values()))
+
+    def _scale(self, key: str) -> float:
+        return self.scales.get(key, 1.0)
+
+    def _allowed(self, search: Search) -> Callable[[int], bool] | None:
+        allow, tools = search.allow, self.index.tools
+        return cache(lambda row: bool(allow(tools[row]))) if allow else None
+
+    def _named(self, request: Request) -> list[int]:
+        whole = self.index.named(request.text.strip())
+        return whole or list({row for name in request.names for row in self.index.named(name)})
+
+    def _points(self, match: Match) -> tuple[Floats, Floats]:
+        """Return each signal's points for a tool's best clause, and the totals by clause."""
+        points = signal_points(match, self.weights)
+        if self.scales:
+            points *= np.array([self._scale(key) for key in SIGNALS])[:, None, None]
+        totals = points.sum(axis=0)
+        return points[:, totals.argmax(axis=0), np.arange(len(match.rows))], totals
+
+    def _add_signals(self, sheet: Sheet, match: Match, own: Query) -> Floats:
+        points, totals = self._points(match)
+        if match.query is not own:
+            # The signals show what this turn earns alone; `context` is what earlier turns add.
+            alone, _ = self._points(Match(own, match.rows))
+            gain = points.sum(axis=0) - alone.sum(axis=0)
+            sheet.add("context", slice(None), gain * self._scale("context"))
+            points = alone
+        sheet.points[_SIGNAL_LINES] = points
+        return totals
+
+    def _lift_clause_leaders(self, sheet: Sheet, totals: Floats) -> list[int]:
+        """Move the best tool for each clause towards the top, so that every clause is served."""
+        if len(totals) == 1:
+            return []
+        scores = sheet.scores()
+        leaders = list(set((totals + (scores - totals.max(axis=0))).argmax(axis=1).tolist()))
+        share = min(P["lead"] * self._scale("clause"), 0.99)
+        sheet.add("clause", leaders, (scores.max() - scores[leaders]) * share)
+        return leaders
+
+    def _lift_named(self, sheet: Sheet, named: list[int]) -> list[int]:
+        scores = sheet.scores()
+        others = np.delete(scores, named).max(initial=0.0)
+        sheet.add("exact_name", named, max(others - scores[named].min(), 0.0) + _NAME_LEAD)
+        return named

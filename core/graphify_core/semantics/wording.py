@@ -1,0 +1,93 @@
+"""The parts of a tool's name, path and text that the derivations read."""
+
+import re
+from dataclasses import dataclass
+
+from graphify_core.language import grammar
+from graphify_core.language.tokenizer import singular, words
+from graphify_core.tool import Tool
+
+_SENTENCE_END = re.compile(r"(?<=[^.]{3}[.!?\u3002])\s|\n\s*\n|\n(?=[A-Z#*-])")
+_VERSION = re.compile(r"v?\d[\w.]*|apis?|rest")
+_PARAMETER = re.compile(r"\{([^{}]*)\}")
+_LONGEST_SENTENCE = 300
+_METHOD_WORDS = ("post", "put", "patch")
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One segment of a path: its fixed words, and the parameter in it, if any."""
+
+    words: tuple[str, ...]
+    parameter: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """A tool's words.
+
+    Attributes:
+        name: The words of its name.
+        headline: The words of its summary, or else of its first sentence.
+        method: Its HTTP method, if it has one.
+        path: The segments of its path, without the version prefix.
+        verb: The verb that says what it does; empty when there is none.
+    """
+
+    name: tuple[str, ...]
+    headline: tuple[str, ...]
+    method: str
+    path: tuple[Step, ...]
+    verb: str
+
+
+def read_wording(tool: Tool) -> Wording:
+    """Split a tool's name, headline and path, and find its verb."""
+    operation = tool.metadata.openapi
+    name = tuple(words(tool.name))
+    lead = tuple(words(headline(tool))[:12])
+    method = operation.method if operation else ""
+    path = path_steps(operation.path) if operation else ()
+    return Wording(name, lead, method, path, _verb(name, lead, method, path))
+
+
+def first_sentence(text: str) -> str:
+    """Return the opening sentence of a description."""
+    return _SENTENCE_END.split(text[:_LONGEST_SENTENCE], maxsplit=1)[0]
+
+
+def headline(tool: Tool) -> str:
+    """Return the one line that best says what a tool does."""
+    if tool.summary and tool.summary != tool.name:
+        return tool.summary
+    return first_sentence(tool.description)
+
+
+def path_steps(path: str) -> tuple[Step, ...]:
+    """Split a path template into steps, leaving out segments such as `api` and `v2`."""
+    steps = []
+    for segment in re.split("[/#]", path):
+        if segment and not _VERSION.fullmatch(segment):
+            parameter = _PARAMETER.search(segment)
+            fixed = tuple(words(_PARAMETER.sub(" ", segment)))
+            steps.append(Step(fixed, parameter.group(1) if parameter else ""))
+    return tuple(step for step in steps if step.words or step.parameter)
+
+
+def _verb(name: tuple[str, ...], lead: tuple[str, ...], method: str, path: tuple[Step, ...]) -> str:
+    named_after_method = name[:1] == (method.lower(),) and method != "GET"
+    verbs = [word for word in name[named_after_method:] if word in grammar.VERBS]
+    opening = (singular(word) for word in lead[:2] if not word.endswith("ly"))
+    described = next(opening, "")
+    described = described if described in grammar.VERBS else ""
+    if named_after_method and path:
+        last = path[-1].words[:1]
+        ends_in_verb = method == "POST" and last and last[0] in verbs and not path[-1].parameter
+        return described or (last[0] if ends_in_verb else "")
+    if certain := [verb for verb in verbs if verb not in grammar.NOMINAL_VERBS]:
+        return certain[0]
+    if described in verbs or not verbs:
+        return described
+    if name[0] in verbs and name[0] not in _METHOD_WORDS:
+        return name[0] if len(verbs) == 1 or name[-1] not in verbs else described or name[0]
+    return described or (name[0] if name[0] in verbs else verbs[-1])

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from graphify_integrations import ToolGraph
+
+ROOT = Path(__file__).parent.parent
+
+# No test may reach a real tracing service, whatever the developer's shell exports.
+for _name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
+    del os.environ[_name]
+os.environ["LANGSMITH_ENDPOINT"] = "http://127.0.0.1:9"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not (folder / "suites").is_dir():
+        pytest.skip("the public catalogs in ../shared are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def commerce_path():
+    return ROOT / "examples" / "commerce.yaml"
+
+
+@pytest.fixture(scope="session")
+def commerce(commerce_path):
+    return ToolGraph.from_url(commerce_path)
