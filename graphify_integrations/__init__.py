@@ -11,7 +11,7 @@ from graphify_core.errors import (
 )
 from graphify_core.graph import ToolGraph
 from graphify_core.ranking.result import ScoredTool
-from graphify_core.response import retrieve_graphify
+from graphify_core.response import retrieve_graphify, select_target_candidate
 from graphify_core.tool import Tool
 
 __all__ = [
@@ -26,4 +26,5 @@ __all__ = [
     "Tool",
     "ToolGraph",
     "retrieve_graphify",
+    "select_target_candidate",
 ]

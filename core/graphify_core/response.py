@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph, rank
 from graphify_core.ranking.options import Allow, checked_search
 from graphify_core.ranking.result import Ranking, ScoredTool
@@ -41,6 +42,35 @@ def retrieve_graphify(
         return response(ranking)
     results = [{"name": row.tool.name, "score": row.score} for row in ranking.rows]
     return {"results": results, "stats": _stats(ranking)}
+
+
+def select_target_candidate(
+    graph: ToolGraph,
+    query: str,
+    top_k: int = 5,
+    *,
+    llm_target: str | None = None,
+    context: Sequence[str] | None = None,
+    history: Sequence[str] | None = None,
+    allow: Allow | None = None,
+    token_budget: int | None = None,
+) -> Json:
+    """Say which tool answers a request, how sure that is, and why: a response's `target_selector`.
+
+    Given the model's choice as `llm_target`, the verdict also says whether the evidence `agrees`
+    and names any `preferred_sibling`. It is advice, and replaces nothing. The other arguments are
+    those of `ToolGraph.retrieve_with_scores`.
+
+    Raises:
+        ArgumentError: An argument has the wrong type or is out of range.
+        LimitError: The request is too long.
+    """
+    if not isinstance(llm_target, str | None):
+        raise ArgumentError(f"llm_target must be a tool's name, not {type(llm_target).__name__}.")
+    search = checked_search(
+        query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
+    )
+    return verdict_evidence(select(rank(graph, search), llm_target))
 
 
 def response(ranking: Ranking) -> Json:

@@ -1,9 +1,10 @@
 """The target selector: which of the ranked tools answers the request, and how sure that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.sheet import DECIMALS
+from graphify_core.tool import Tool
 
 # The lead, in points, below which the runner-up is about as likely to be right.
 AMBIGUOUS_MARGIN = 1.0
@@ -11,6 +12,9 @@ AMBIGUOUS_MARGIN = 1.0
 LEAST_EXPLAINED = 0.3
 
 _SEMANTIC = ("action_match", "resource_match", "shape_match", "contract_match")
+_AGREEING = frozenset(
+    f"llm_target_{how}" for how in ("selected", "supplies_input", "serves_clause", "close")
+)
 _DOUBTS = {
     "action_match": "action_conflict",
     "contract_match": "missing_input",
@@ -65,8 +69,13 @@ class Verdict:
     preferred_sibling: str | None = None
 
 
-def select(ranking: Ranking) -> Verdict:
-    """Judge a ranking by the ranker's own signals."""
+def select(ranking: Ranking, llm_target: str | None = None) -> Verdict:
+    """Judge a ranking, and the model's choice from it, by the ranker's own signals."""
+    verdict = _judge_ranking(ranking)
+    return verdict if llm_target is None else _judge_choice(verdict, ranking, llm_target)
+
+
+def _judge_ranking(ranking: Ranking) -> Verdict:
     if not ranking.rows:
         return Verdict(None, False, ("no_candidates",))
     first = ranking.rows[0]
@@ -85,6 +94,45 @@ def select(ranking: Ranking) -> Verdict:
     return Verdict(
         first.tool.name if fits else None, close or not fits, tuple(codes), margin, signals
     )
+
+
+def _judge_choice(verdict: Verdict, ranking: Ranking, name: str) -> Verdict:
+    tool = next((ranking.index.tools[row] for row in ranking.index.named(name)), None)
+    row = next((row for row in ranking.rows if row.tool is tool), None)
+    if tool is None or row is None:
+        code = "llm_target_not_in_candidates" if tool else "llm_target_unknown"
+    elif verdict.selected_target is None:
+        code = "llm_target_unsupported"
+    elif row is ranking.rows[0]:
+        code = "llm_target_selected"
+    elif row.expanded_from:
+        code = "llm_target_supplies_input"
+    elif "clause" in row.score_breakdown or "exact_name" in row.score_breakdown:
+        code = "llm_target_serves_clause"
+    elif ranking.rows[0].score - row.score < AMBIGUOUS_MARGIN:
+        code = "llm_target_close"
+    else:
+        code = "llm_target_outscored"
+    agrees = code in _AGREEING
+    siblings = (
+        other.tool.name
+        for other in ranking.rows
+        if tool and verdict.selected_target and not agrees and _are_siblings(tool, other.tool)
+        if row is None or other.score > row.score
+    )
+    return replace(
+        verdict,
+        reason_codes=(*verdict.reason_codes, code),
+        llm_target=tool.name if tool else name,
+        agrees=agrees,
+        preferred_sibling=next(siblings, None),
+    )
+
+
+def _are_siblings(one: Tool, other: Tool) -> bool:
+    """Say whether two tools act on the same thing, or one on a part of the other's."""
+    mine, theirs = set(one.resource.split("_")), set(other.resource.split("_"))
+    return bool(one.resource and other.resource) and (mine <= theirs or theirs <= mine)
 
 
 def _rank_signal(row: ScoredTool, place: int, first: ScoredTool, *, selected: bool) -> RankSignal:

@@ -1,8 +1,9 @@
 """What the ranker returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphify_core.edge import Edge
+from graphify_core.index.index import Index
 from graphify_core.language.request import Request
 from graphify_core.tool import Tool
 
@@ -36,6 +37,7 @@ class Ranking:
 
     Attributes:
         request: The parsed request.
+        index: The catalog that was searched.
         rows: The tools to offer, best first.
         tokens: An estimate of what their schemas cost a model.
         rival: The best tool after the first that no edge brought in, even if it was cut.
@@ -44,6 +46,7 @@ class Ranking:
     """
 
     request: Request
+    index: Index = field(repr=False)
     rows: tuple[ScoredTool, ...] = ()
     tokens: int = 0
     rival: ScoredTool | None = None

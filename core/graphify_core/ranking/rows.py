@@ -45,6 +45,7 @@ def cut(scored: Scored, search: Search, costs: dict[int, int]) -> Ranking:
     rows = dict(zip(columns, scored_tools(scored, columns), strict=True))
     return Ranking(
         request=scored.request,
+        index=scored.match.index,
         rows=tuple(rows[column] for column in kept),
         tokens=tokens,
         rival=rows[rivals[0]] if rivals else None,
