@@ -1,0 +1,30 @@
+"""The public names. The package hands them out from here."""
+
+from graphify_core.edge import Edge
+from graphify_core.errors import (
+    ArgumentError,
+    CollectionError,
+    GraphifyError,
+    LimitError,
+    MissingExtraError,
+    SourceError,
+)
+from graphify_core.graph import ToolGraph
+from graphify_core.ranking.result import ScoredTool
+from graphify_core.response import retrieve_graphify, select_target_candidate
+from graphify_core.tool import Tool
+
+__all__ = [
+    "ArgumentError",
+    "CollectionError",
+    "Edge",
+    "GraphifyError",
+    "LimitError",
+    "MissingExtraError",
+    "ScoredTool",
+    "SourceError",
+    "Tool",
+    "ToolGraph",
+    "retrieve_graphify",
+    "select_target_candidate",
+]
