@@ -1,0 +1,51 @@
+# Each target sets up what it needs in a .venv* folder, from Python 3.11 or newer.
+PYTHON ?= python3
+SUITES ?= ../shared/suites
+ARGS ?=
+
+DEMO := .venv-demo
+DEV := .venv
+BENCH := .venv-bench
+
+.PHONY: demo test lint bench package clean
+
+demo: $(DEMO)/.ready
+	$(DEMO)/bin/graphify-tools search "find refund-ready orders" --source examples/commerce.yaml --top-k 3 --scores
+
+test: $(DEV)/.ready
+	$(DEV)/bin/python -m pytest $(ARGS)
+
+lint: $(DEV)/.ready
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy --strict
+	$(DEV)/bin/lint-imports
+
+bench: $(BENCH)/.ready
+	$(BENCH)/bin/python -m benchmarks --suites "$(SUITES)" $(ARGS)
+
+# The built wheel must do the main job outside the checkout, with no framework installed.
+package: $(DEV)/.ready
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; bin="$(CURDIR)/$(DEV)/bin"; \
+	"$$bin/uv" build --quiet --python "$$bin/python" --out-dir "$$scratch"; \
+	cp examples/commerce.yaml "$$scratch"; cd "$$scratch"; \
+	"$$bin/uv" venv --quiet --python "$$bin/python" env; \
+	"$$bin/uv" pip install --quiet --python env/bin/python ./*.whl; \
+	env/bin/graphify-tools build --source commerce.yaml -o collection.json; \
+	env/bin/graphify-tools search "find refund-ready orders" --source collection.json --scores > out; \
+	grep '^Target  *getRefundableOrderList$$' out
+
+clean:
+	rm -rf .venv .venv-* build dist
+
+$(DEMO)/.ready: INSTALL = -e .
+$(DEV)/.ready: INSTALL = -e '.[all]' --group dev
+$(BENCH)/.ready: INSTALL = -e '.[all]' --group bench
+
+# uv is several times faster than pip, but does not read pip's settings, so pip is the second try.
+%/.ready: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $*
+	$*/bin/python -m pip install --quiet --disable-pip-version-check uv 'pip>=25.1'
+	$*/bin/uv pip install --quiet --python $*/bin/python $(INSTALL) || $*/bin/python -m pip install --quiet $(INSTALL)
+	@touch $@

@@ -1,0 +1,5 @@
+"""`python -m graphify_integrations` is `graphify-tools`."""
+
+from graphify_integrations.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,92 @@
+"""Results go to standard output; messages and progress go to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from graphify_integrations.display.text import plain
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the full result as JSON.")
+
+
+class Status(IntEnum):
+    """The exit statuses."""
+
+    DONE = 0
+    GATE_FAILED = 1
+    BAD_INPUT = 2
+    INTERNAL_ERROR = 70  # EX_SOFTWARE, so that a crash never reads as a failed gate
+    INTERRUPTED = 130
+
+
+def write(text: str) -> None:
+    """Print text that is already safe. If the reader has left, carry on to the exit status."""
+    try:
+        print(text, flush=True)  # noqa: T201
+    except OSError as error:
+        # Python flushes once more as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise click.ClickException(f"Cannot write the output: {error.strerror}.") from None
+
+
+def write_json(data: Any) -> None:
+    """Print JSON, in ASCII so that it is valid and inert on any terminal."""
+    write(json.dumps(data, indent=2))
+
+
+def show(renderable: "RenderableType") -> None:
+    """Print a display at the terminal's width, in colour if it has any."""
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(renderable)
+    write("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def say(message: str) -> None:
+    """Print one line to standard error."""
+    with suppress(OSError):
+        click.echo(plain(message), err=True)
+
+
+@contextmanager
+def activity(first: str) -> Iterator[Callable[[str], None]]:
+    """Yield a function that says what is going on, on a terminal only; the line then vanishes."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(first), spinner="line") as status:
+        yield lambda stage: status.update(Text(plain(stage)))
+
+
+def check_destination(path: str, inputs: Iterable[str | None]) -> None:
+    """Refuse, before any slow work, a destination that is no file or would replace an input."""
+    destination = Path(path)
+    try:
+        if path == "-" or (destination.exists() and not destination.is_file()):
+            raise click.ClickException(f"Cannot write {path!r}: name an ordinary file.")
+        if not destination.parent.is_dir():
+            raise click.ClickException(f"Cannot write {path}: its folder does not exist.")
+    except OSError as error:
+        raise click.ClickException(f"Cannot write {path}: {error.strerror}.") from None
+    for each in filter(None, inputs):
+        with suppress(OSError, RuntimeError):
+            if destination.samefile(Path(each).expanduser()):
+                raise click.ClickException(
+                    f"{path} is also an input, and would be lost. Write to another file."
+                )

@@ -1,0 +1,121 @@
+"""The options that say which catalog a command works on."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from graphify_integrations.cli.output import activity, say
+
+if TYPE_CHECKING:
+    from graphify_core.catalog import Notice
+    from graphify_core.graph import ToolGraph
+
+_NOTICES_SHOWN = 5
+
+
+def _headers(_context: object, _option: object, given: Sequence[str]) -> dict[str, str]:
+    parts = [each.partition(":") for each in given]
+    if not all(name.strip() and colon for name, colon, _ in parts):
+        raise click.BadParameter("write it as 'Name: value'.")  # the text may be a secret
+    return {name.strip(): value.strip() for name, _, value in parts}
+
+
+# Each option fills the field of `Sources` that has its name.
+_OPTIONS = (
+    click.option(
+        "-s",
+        "--source",
+        "locations",
+        metavar="SRC",
+        multiple=True,
+        required=True,
+        help="An OpenAPI description, a tool list or a saved collection, as a path or a URL. "
+        "Repeat it to join several.",
+    ),
+    click.option(
+        "--header",
+        "headers",
+        metavar="'NAME: VALUE'",
+        multiple=True,
+        callback=_headers,
+        help="An HTTP header for every URL source. Repeatable.",
+    ),
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=float,
+        default=30,
+        show_default=True,
+        help="The time allowed for each URL.",
+    ),
+    click.option(
+        "--allow-ref",
+        "allow_refs",
+        metavar="FOLDER|URL",
+        multiple=True,
+        help="A further place that a $ref may reach. Repeatable.",
+    ),
+    click.option(
+        "--vocabulary",
+        metavar="FILE",
+        help="Your own phrases, and the catalog words that they stand for.",
+    ),
+    click.option("--all-notices", is_flag=True, help="List all that was skipped or repaired."),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """The source options, as given."""
+
+    locations: tuple[str, ...]
+    headers: dict[str, str]
+    timeout: float
+    allow_refs: tuple[str, ...]
+    vocabulary: str | None
+    all_notices: bool
+
+    @property
+    def side_files(self) -> tuple[str | None, ...]:
+        """The files that are read besides the catalogs."""
+        return (self.vocabulary,)
+
+    def load(self) -> "ToolGraph":
+        """Build the graph, and report what was skipped or repaired."""
+        with activity("Starting") as progress:
+            from graphify_core.graph import ToolGraph
+
+            graph = ToolGraph.from_url(
+                self.locations,
+                headers=self.headers,
+                timeout=self.timeout,
+                allow_refs=self.allow_refs,
+                vocabulary=self.vocabulary,
+                progress=progress,
+            )
+        self._report(graph.notices)
+        return graph
+
+    def _report(self, notices: Sequence["Notice"]) -> None:
+        shown = notices if self.all_notices else notices[:_NOTICES_SHOWN]
+        for notice in shown:
+            say(f"Notice: {notice}".replace("to allow_refs", "with --allow-ref"))
+        if rest := len(notices) - len(shown):
+            say(f"Notice: and {rest:,} more; --all-notices lists them.")
+
+
+def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command the source options, which it receives together as `sources`."""
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> Any:
+        sources = Sources(**{field.name: values.pop(field.name) for field in fields(Sources)})
+        return command(sources=sources, **values)
+
+    wrapped: Callable[..., Any] = gathered
+    for option in reversed(_OPTIONS):
+        wrapped = option(wrapped)
+    return wrapped

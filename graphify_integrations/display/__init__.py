@@ -1,0 +1,1 @@
+"""View models made from plain JSON results, and the renderers that draw them."""

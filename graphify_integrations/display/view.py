@@ -1,0 +1,179 @@
+"""The one view model of a ranking. It holds what is shown, and nothing of how it is drawn.
+
+It is made from plain JSON, and needs no more of a row than `name` and `score_breakdown`, since a
+stored record keeps only part of a response. Every string in it has been through `plain`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from graphify_integrations.display.text import plain
+
+Json = Mapping[str, Any]
+
+_REQUEST_SHOWN = 300
+_ALIASES_SHOWN = 8
+_BADGES = {
+    "action": "canonical_action",
+    "resource": "primary_resource",
+    "shape": "result_shape",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Badge:
+    """A tool's action, resource or shape, with the points that it won or lost."""
+
+    kind: str
+    value: str
+    points: float
+
+
+@dataclass(frozen=True, slots=True)
+class RowView:
+    """One ranked tool.
+
+    Attributes:
+        rank: Its place, from 1.
+        name: The tool.
+        score: The sum of `points`.
+        points: The points from each signal.
+        badges: Its action, resource and shape, where known.
+        matched_terms: Its own words that the request reached.
+        entry: Why it is in the set, in words.
+        expanded_from: The tool that needs it, if an edge brought it in.
+        edges: The evidence of each edge that gave it points.
+        reason_codes: What the selector holds for and against it.
+        selected: Whether it is the selected target.
+    """
+
+    rank: int
+    name: str
+    score: float
+    points: Mapping[str, float]
+    badges: tuple[Badge, ...]
+    matched_terms: tuple[str, ...]
+    entry: str
+    expanded_from: str | None
+    edges: tuple[str, ...]
+    reason_codes: tuple[str, ...]
+    selected: bool
+
+
+@dataclass(frozen=True, slots=True)
+class VerdictView:
+    """The selector's verdict; `target` is `None` when nothing fits."""
+
+    target: str | None
+    ambiguous: bool
+    reason_codes: tuple[str, ...]
+    margin: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class RankingView:
+    """A ranking, ready to draw.
+
+    Attributes:
+        request: The request, if it is known; a trace never holds it.
+        readings: The action and shape read from each clause, such as `search, list`.
+        aliases: The catalog words that the vocabulary added.
+        rows: The tools, best first.
+        signals: Every signal that some row has, in the response's order.
+        verdict: The selector's verdict, if there is one.
+        tokens: What the rows' schemas cost a model.
+        catalog_size: How many tools the rows were picked from.
+        notes: Codes for whatever did not go as configured.
+    """
+
+    request: str | None
+    readings: tuple[str, ...]
+    aliases: tuple[str, ...]
+    rows: tuple[RowView, ...]
+    signals: tuple[str, ...]
+    verdict: VerdictView | None
+    tokens: int | None
+    catalog_size: int | None
+    notes: tuple[str, ...]
+
+
+def ranking_view(
+    response: Json, *, request: str | None = None, catalog_size: int | None = None
+) -> RankingView:
+    """Make the view of what `retrieve_graphify` returned."""
+    query, stats = response.get("query", {}), response.get("stats", {})
+    selector = response.get("target_selector", {})
+    judged = {each["name"]: each for each in selector.get("rank_signals", ())}
+    rows = tuple(
+        _row(rank, row, judged.get(row["name"], {}), selector.get("selected_target"))
+        for rank, row in enumerate(response["results"], 1)
+    )
+    return RankingView(
+        request=None if request is None else plain(request, _REQUEST_SHOWN),
+        readings=tuple(dict.fromkeys(filter(None, map(_reading, query.get("clauses", [query]))))),
+        aliases=_texts(query, "aliases")[:_ALIASES_SHOWN],
+        rows=rows,
+        signals=tuple(dict.fromkeys(key for row in rows for key in row.points)),
+        verdict=_verdict(selector) if selector else None,
+        tokens=stats.get("token_budget_used"),
+        catalog_size=catalog_size,
+        notes=_texts(stats, "notes"),
+    )
+
+
+def _row(rank: int, row: Json, judged: Json, target: str | None) -> RowView:
+    breakdown, evidence = row["score_breakdown"], row.get("semantic_evidence", {})
+    points = {plain(k): float(v) for k, v in breakdown.items() if not isinstance(v, bool)}
+    expanded_from = plain(row["expanded_from"]) if row.get("expanded_from") else None
+    return RowView(
+        rank=rank,
+        name=plain(row["name"]),
+        score=row.get("score", sum(points.values())),
+        points=points,
+        badges=tuple(
+            Badge(kind, plain(evidence[key]), points.get(f"{kind}_match", 0.0))
+            for kind, key in _BADGES.items()
+            if _is_known(evidence.get(key))
+        ),
+        matched_terms=_texts(evidence, "matched_terms"),
+        entry=_entry(points, expanded_from),
+        expanded_from=expanded_from,
+        edges=tuple(
+            plain(e["evidence"]) for e in row.get("edge_evidence", ()) if e.get("evidence")
+        ),
+        reason_codes=_texts(judged, "reason_codes"),
+        selected=row["name"] == target,
+    )
+
+
+def _entry(points: Mapping[str, float], expanded_from: str | None) -> str:
+    if expanded_from:
+        return f"expanded from {expanded_from}"
+    if points.get("exact_name", 0) > 0:
+        return "named in the request"
+    if points.get("seed", 0) > 0:
+        return "seeded by its text"
+    return f"brought in by {max(points, key=points.__getitem__, default='no signal')}"
+
+
+def _verdict(selector: Json) -> VerdictView:
+    target = selector.get("selected_target")
+    return VerdictView(
+        target=plain(target) if target else None,
+        ambiguous=bool(selector.get("ambiguous")),
+        reason_codes=_texts(selector, "reason_codes"),
+        margin=selector.get("margin"),
+    )
+
+
+def _reading(clause: Json) -> str:
+    return ", ".join(plain(v) for key in ("action", "shape") if _is_known(v := clause.get(key)))
+
+
+def _is_known(value: object) -> bool:
+    return bool(value) and value != "unknown"
+
+
+def _texts(data: Json, key: str) -> tuple[str, ...]:
+    return tuple(map(plain, data.get(key, ())))
