@@ -35,4 +35,5 @@ P = dict(
     carry_topic=0.0,
 )
 P.update(df_min=0.0, sure=0.5, acronym=0.4, rest=0.3, damp=0.5)
+P.update(phrases=3, aside=0.6, kind=0.3, group=1)
 P.update(history=0.7, graph=0.5, place=1.0, carry_tool=0.7, fade=0.5, carry_aside=0.7)

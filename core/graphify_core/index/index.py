@@ -9,6 +9,7 @@ from graphify_core.index.fields import Field, FieldReader
 from graphify_core.index.lexicon import Lexicon
 from graphify_core.index.postings import Postings
 from graphify_core.language import grammar
+from graphify_core.language.request import Request, parse_request
 from graphify_core.language.tokenizer import is_plural
 from graphify_core.language.vocabulary import Vocabulary
 from graphify_core.semantics.contract import is_opaque
@@ -42,7 +43,8 @@ class Index:
         reader = FieldReader(vocabulary)
         self.postings = Postings(_documents(reader, tools, wordings), len(tools))
         titles = [title for wording in wordings for title in (wording.name, wording.headline)]
-        self.lexicon = Lexicon(self.postings.terms, reader.spellings, titles)
+        things = {word for tool in tools for word in tool.resource.split("_")[-1:] if word}
+        self.lexicon = Lexicon(self.postings.terms, reader.spellings, titles, things)
         self.actions = np.array([ACTIONS.index(tool.action) for tool in tools], dtype=np.intp)
         self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
         self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
@@ -52,6 +54,10 @@ class Index:
         for row, tool in enumerate(tools):
             for key in {tool.name.casefold(), tool.safe_name.casefold()}:
                 self._spelled.setdefault(key, []).append(row)
+
+    def parse(self, text: str) -> Request:
+        """Read a request with this catalog's vocabulary and things."""
+        return parse_request(text, self.vocabulary, self.lexicon.is_thing)
 
     def named(self, name: str) -> list[int]:
         """Return the rows of the tools with this name, ignoring case only if none has it exactly."""

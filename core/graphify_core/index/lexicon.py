@@ -26,7 +26,11 @@ class Lexicon:
     """Looks words up exactly, by meaning, as parts of longer words, as typos and as initials."""
 
     def __init__(
-        self, terms: Mapping[str, int], spellings: Iterable[str], titles: Iterable[Sequence[str]]
+        self,
+        terms: Mapping[str, int],
+        spellings: Iterable[str],
+        titles: Iterable[Sequence[str]],
+        things: Iterable[str],
     ) -> None:
         """Index a catalog's words.
 
@@ -34,7 +38,9 @@ class Lexicon:
             terms: The column of each indexed term.
             spellings: The catalog's words as they are written.
             titles: The words of each name and summary.
+            things: The last word of each resource.
         """
+        self._things = frozenset(map(stem, things))
         self.terms = terms
         self._spelling: dict[int, str] = {}
         self._by_initial: dict[str, list[str]] = defaultdict(list)
@@ -56,6 +62,10 @@ class Lexicon:
         word = self._spelling.get(column) or self._names[column]
         return said if said and word.startswith(said) and stem(said) == stem(word) else word
 
+    def is_thing(self, text: str, meaning: Meaning) -> bool:
+        """Say whether some tool acts on things that a word names or stands for."""
+        return not self._things.isdisjoint(map(stem, (text, *meaning[:2])))
+
     def is_acronym(self, letters: str) -> bool:
         """Say whether names or summaries hold these letters as a term that is no known word."""
         return letters in self._leading and letters not in grammar.VERBS
@@ -66,6 +76,8 @@ class Lexicon:
         strength = (
             P["korean"] if not text else P["alias_known"] * P["alias"] if found else P["alias"]
         )
+        if text.removesuffix("s") == "".join(word[0] for word in meaning):
+            strength = 1.0  # initials say no more and no less than the words that they stand for
         meant = [stem(word) for word in meaning]
         for position, each in enumerate(dict.fromkeys(t for t in meant if t in self.terms)):
             found.setdefault(each, strength * P["alias_decay"] ** position)

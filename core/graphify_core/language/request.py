@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphify_core.language import grammar
-from graphify_core.language.clauses import Segment, segments, verb_actions
+from graphify_core.language.clauses import segments
+from graphify_core.language.english import verb_actions
+from graphify_core.language.focus import Focus, IsThing, find_focus
 from graphify_core.language.scanner import Token, scan
+from graphify_core.language.segment import Segment
 from graphify_core.language.tokenizer import is_korean, is_plural, stem, words
 from graphify_core.language.vocabulary import (
     Meaning,
@@ -94,12 +97,19 @@ class Request:
     refers_back: bool = False
 
 
-def parse_request(text: str, vocabulary: Vocabulary) -> Request:
-    """Read a request, with no knowledge of any catalog."""
+class _Part(NamedTuple):
+    segment: Segment
+    focus: Focus
+    words: tuple[Word, ...]
+
+
+def parse_request(text: str, vocabulary: Vocabulary, is_thing: IsThing) -> Request:
+    """Read a request. All that it needs of a catalog is which nouns are its things."""
     tokens = scan(text, vocabulary)
     parts = segments(tokens, vocabulary)
-    spoken = [tuple(_words(part, vocabulary)) for part in parts]
-    clauses = _clauses(parts, spoken)
+    focuses = [find_focus(part, vocabulary, is_thing) for part in parts]
+    spoken = [tuple(_words(*both, vocabulary)) for both in zip(parts, focuses, strict=True)]
+    clauses = _clauses(list(map(_Part, parts, focuses, spoken)))
     asked = {action for clause in clauses for action in clause.actions[:1]}
     refused = [token for token in tokens if token.negated and token.is_content]
     forbidden = {part.actions[0] for part in parts if part.actions and _verb_is_negated(part)}
@@ -131,42 +141,61 @@ def _refers_back(tokens: Sequence[Token]) -> bool:
     return False
 
 
-def _clauses(parts: list[Segment], spoken: list[tuple[Word, ...]]) -> tuple[Clause, ...]:
-    asking = [n for n, part in enumerate(parts) if part.asks and spoken[n]][:_MAX_CLAUSES]
+def _clauses(parts: list[_Part]) -> tuple[Clause, ...]:
+    asking = [n for n, part in enumerate(parts) if part.segment.asks and part.words]
+    asking = [n for n in asking if n == asking[0] or not _only_names(parts[n].segment)]
+    asking = asking[:_MAX_CLAUSES]
     background = [n for n in range(len(parts)) if n not in asking]
+    implied = next((parts[n].segment.actions for n in background if _implies(parts[n])), ())
     if not asking:
-        tokens = [token for part in parts for token in part.tokens]
-        actions = next((part.actions for part in parts if part.asks), ())
-        return (_clause(tokens, [word for part in spoken for word in part], actions),)
+        actions = next((part.segment.actions for part in parts if part.segment.asks), implied)
+        lead = max(parts, key=lambda part: part.focus.is_thing, default=None)
+        own = [w if p is lead else w._replace(focus=0.0) for p in parts for w in p.words]
+        return (_clause(parts, lead, own, actions),)
     clauses = []
     for n in asking:
-        own = list(spoken[n])
-        shared = background
-        if not any(word.focus for word in own):
+        part, shared = parts[n], background
+        if not part.focus.weights:
             # "..., then close it": the object is what the request spoke of before.
             shared = sorted({*background, *range(n)})
-        has_focus = any(word.focus for word in own)
-        for other in shared:
-            own.extend(
-                word._replace(
-                    weight=word.weight * (P["background"] if has_focus else P["antecedent"]),
-                    focus=0.0 if has_focus else word.focus,
-                    verb=False,
-                )
-                for word in spoken[other]
-                if not (word.verb and other in asking)
-            )
-        tokens = [token for other in (n, *shared) for token in parts[other].tokens]
-        clauses.append(_clause(tokens, own, parts[n].actions))
+        others = [parts[other] for other in shared]
+        lead = max([part, *others], key=lambda p: (p.focus.is_thing, bool(p.focus.weights)))
+        share = P["background"] if part.focus.weights else P["antecedent"]
+        own = [w if part is lead else w._replace(focus=w.focus / 2) for w in part.words]
+        own += [
+            word._replace(weight=word.weight * share, focus=word.focus * (o is lead), verb=False)
+            for o in others
+            for word in o.words
+            if not (word.verb and o.segment.asks)
+        ]
+        clauses.append(_clause([part, *others], lead, own, part.segment.actions or implied))
     return tuple(clauses)
 
 
-def _clause(tokens: list[Token], own: list[Word], actions: tuple[Action, ...]) -> Clause:
+def _only_names(segment: Segment) -> bool:
+    """Say whether a clause only names what an earlier one makes: "call it Roadmap"."""
+    verb = [token.text for token in segment.tokens[segment.verb :][:2]]
+    return segment.verb >= 0 and verb in (["call", "it"], ["name", "it"], ["title", "it"])
+
+
+def _implies(part: _Part) -> bool:
+    return bool(part.segment.actions) and part.segment.verb < 0
+
+
+def _clause(
+    parts: list[_Part], lead: _Part | None, own: list[Word], actions: tuple[Action, ...]
+) -> Clause:
+    tokens = [token for part in parts for token in part.segment.tokens]
     values = [token.value for token in tokens if token.value]
-    said = {token.text for token in tokens if not token.negated and not token.spoken}
-    said.update(word.meaning[0] for word in own if word.meaning)
+    asked = parts[0].segment.tokens if parts and parts[0].segment.asks else tokens
+    said = {token.text for token in asked if not token.negated and not token.spoken}
+    said.update(meant for word in own if not word.verb for meant in word.meaning[:1])
+    said.update(meant for word in own if not word.text for meant in word.meaning[1:2] if not word.verb)
+    said.update(meant for word in own if word.verb for meant in word.meaning[:1])
     identifiers = sum(kind in _OPAQUE for kind in values)
-    many = _many(tokens, own, said)
+    many = _many(asked, own, said, identifiers)
+    if lead and lead.focus.wants_contents:
+        own, many = [word._replace(focus=0.0) if word.given else word for word in own], True
     shape: Shape = "unknown" if many is None else "list" if many else "single"
     if actions and actions[0] not in grammar.READING:
         shape = "mutation"
@@ -174,6 +203,9 @@ def _clause(tokens: list[Token], own: list[Word], actions: tuple[Action, ...]) -
         shape, many = "count", True
     if actions[:1] == ("read",) and many:
         actions = ("search", *actions[1:])
+    if actions[:1] == ("delete",):
+        # Taking a star away is unstarring.
+        own = [w._replace(meaning=(*w.meaning, f"un{w.text}")) if w.focus else w for w in own]
     return Clause(
         words=tuple(own),
         actions=actions,
@@ -185,8 +217,10 @@ def _clause(tokens: list[Token], own: list[Word], actions: tuple[Action, ...]) -
     )
 
 
-def _many(tokens: list[Token], own: list[Word], said: set[str]) -> bool | None:
+def _many(tokens: list[Token], own: list[Word], said: set[str], identifiers: int) -> bool | None:
     head = next((word for word in own if word.focus == 1), None)
+    if head and head.given and head.text and not is_plural(head.text) and "list" not in said:
+        return False
     if "list" in said or "search" in said or any(is_korean_plural(t.text) for t in tokens):
         return True
     if head and is_plural(head.text):
@@ -195,32 +229,35 @@ def _many(tokens: list[Token], own: list[Word], said: set[str]) -> bool | None:
         return False
     if not said.isdisjoint(grammar.LIST_WORDS) or said & {"which", "who", "any", "find"}:
         return True
-    return False if head and (head.given or head.text.isascii()) else None
+    if head and not head.text:
+        return False if head.given else None if identifiers else True  # Korean marks few plurals
+    return False if head else None
 
 
-def _words(part: Segment, vocabulary: Vocabulary) -> Iterator[Word]:
-    tokens = part.tokens
-    focus = _focus(part, vocabulary)
-    for position, token in enumerate(tokens):
+def _words(part: Segment, focus: Focus, vocabulary: Vocabulary) -> Iterator[Word]:
+    for position, token in enumerate(part.tokens):
         if token.negated:
             continue
         if token.value:
             yield from _value_words(token)
-            continue
-        weight = P["quoted"] if token.spoken else P["inside"] if token.inside else 1.0
-        if position and token.raw.istitle():
-            weight *= P["proper"]
-        role = (focus.get(position, 0.0), position == part.verb, _is_given(part, position))
-        if is_korean(token.text):
-            if token.is_content:
-                yield from _korean_words(token.text, vocabulary, *role)
         elif token.is_content or token.phrasal:
-            text = token.text if token.is_content else ""
+            role = (focus.weights.get(position, 0.0), position == part.verb)
+            given = _is_given(part, position)
+            if is_korean(token.text):
+                yield from _korean_words(token.text, vocabulary, *role, given)
+                continue
+            weight = P["quoted"] if token.spoken else P["inside"] if token.inside else 1.0
+            if position and token.raw.istitle():
+                weight *= P["proper"]
+            if token.text in grammar.ASIDES:
+                weight *= P["aside"]
             capitals = token.raw.removesuffix("s").isupper()
-            yield Word(text, token.meaning, weight, *role, capitals)
+            yield Word(token.text * token.is_content, token.meaning, weight, *role, given, capitals)
 
 
 def _value_words(token: Token) -> Iterator[Word]:
+    if fields := _VALUE_FIELDS.get(token.value):
+        yield Word("", fields[:2], P["kind"])
     if token.value in _WORDY:
         weight = P[_WORDY[token.value]]
         for word in words(token.raw):
@@ -241,7 +278,7 @@ def _korean_words(
 def _is_given(part: Segment, position: int) -> bool:
     """Say whether a word names the kind of a value beside it: "folder 7", "the acme-eu team"."""
     tokens = part.tokens
-    if position == part.verb:
+    if position == part.verb or tokens[position].is_past:
         return False
     for token in tokens[position + 1 : position + 5]:
         if token.value in _IDENTIFYING:
@@ -249,40 +286,7 @@ def _is_given(part: Segment, position: int) -> bool:
         if token.text not in grammar.IDENTIFIER_WORDS and token.text not in ("with", "the"):
             break
     before = tokens[position - 1].value if position else ""
-    return before in _IDENTIFYING and (before != "number" or part.is_korean)
-
-
-def _focus(part: Segment, vocabulary: Vocabulary) -> dict[int, float]:
-    """Find the noun phrase that the verb acts on; its last word is its head."""
-    tokens = part.tokens
     if part.is_korean:
-        before_verb = range(part.verb if part.verb >= 0 else len(tokens))
-        phrase = [n for n in before_verb if _is_korean_noun(tokens[n], vocabulary)][-2:]
-    else:
-        phrase = _english_object(tokens, part.verb)
-    return {position: 1.0 if position == phrase[-1] else 0.5 for position in phrase}
-
-
-def _is_korean_noun(token: Token, vocabulary: Vocabulary) -> bool:
-    if not token.is_content or not is_korean(token.text):
-        return token.is_content
-    pieces = vocabulary.korean_pieces(token.text)
-    return bool(pieces) and pieces[-1][1][0] not in grammar.SHAPE_WORDS
-
-
-def _english_object(tokens: list[Token], verb: int) -> list[int]:
-    phrase: list[int] = []
-    for position in range(verb + 1, len(tokens)):
-        token = tokens[position]
-        if token.text in grammar.SHAPE_WORDS or token.spoken or token.negated:
-            continue
-        if token.is_content and (not token.inside or phrase):
-            if phrase and token.text.endswith(("ed", "ing")) and is_plural(tokens[phrase[-1]].text):
-                break
-            if stem(token.text) not in grammar.GENERIC_TERMS or phrase:
-                phrase.append(position)
-        elif phrase and token.text != "s":
-            break
-        elif token.text in ("it", "them") and position == verb + 1:
-            break
-    return phrase
+        return before in _IDENTIFYING and before != "slug"
+    is_taken = position > 1 and tokens[position - 2].is_content and position - 2 != part.verb
+    return before in _IDENTIFYING and before not in ("number", "slug") and not is_taken

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from graphify_core.language import grammar
-from graphify_core.language.tokenizer import HANGUL, UNSPACED, is_korean, normalise, words
+from graphify_core.language.tokenizer import HANGUL, UNSPACED, is_korean, is_plural, normalise, words
 from graphify_core.language.vocabulary import Meaning, Vocabulary
 
 _LETTER = rf"(?:[^\W{HANGUL}{UNSPACED}]|[\u0900-\u0dff])"
@@ -62,6 +62,7 @@ class Token:
         inside: Whether it is a later word of such a phrase.
         spoken: Whether it is text that the user supplies, such as a title or a message.
         negated: Whether the user rules it out.
+        is_content: Whether it is a word that can describe a tool.
     """
 
     text: str
@@ -73,15 +74,22 @@ class Token:
     inside: bool = False
     spoken: bool = False
     negated: bool = False
+    is_content: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_content = bool(self.text) and not self.pause and self.text not in grammar.STOP_WORDS
 
     @property
-    def is_content(self) -> bool:
-        """Whether it is a word that can describe a tool."""
-        return bool(self.text) and not self.pause and self.text not in grammar.STOP_WORDS
+    def is_past(self) -> bool:
+        """Whether it is the past form of a verb."""
+        text = self.text
+        return text in grammar.PAST or (len(text) > 4 and text[-2:] == "ed" and text[-3] != "e")
 
     @property
     def identifier(self) -> str:
         """The token, if it is written as code is, so that it could be a tool's name."""
+        if self.raw == self.text and self.raw.isalpha():
+            return ""
         return self.raw if _IDENTIFIER.search(self.raw) else ""
 
 
@@ -95,10 +103,11 @@ def scan(text: str, vocabulary: Vocabulary) -> list[Token]:
         elif match.lastgroup == "quoted":
             tokens.append(Token("", raw[1:-1].strip(), value=_kind(raw[1:-1]) or "text"))
         elif tokens and _continues(tokens[-1], raw, vocabulary):
-            tokens[-1].text = tokens[-1].raw = tokens[-1].text + raw
+            tokens[-1] = Token(tokens[-1].text + raw, tokens[-1].text + raw)
         else:
             tokens.extend(_read(raw))
     _mark_phrases(tokens, vocabulary)
+    _mark_amounts(tokens)
     return tokens
 
 
@@ -124,6 +133,20 @@ def _read(raw: str) -> Iterator[Token]:
         yield from (Token(word, raw) for word in words(raw))
 
 
+def _mark_amounts(tokens: list[Token]) -> None:
+    """Tell the numbers that date or count something from those that identify it."""
+    blank = Token("", "")
+    for before, token, after in zip([blank, *tokens], tokens, [*tokens[1:], blank], strict=False):
+        if token.value != "number" or is_korean(after.text):
+            continue
+        follows_noun = before.is_content or before.text in grammar.IDENTIFIER_WORDS
+        is_year = len(token.raw) == 4 and token.raw[:2] in ("19", "20") and not follows_noun
+        if is_year or before.text in grammar.MONTHS or after.text in grammar.MONTHS:
+            token.value = "date"
+        elif len(token.raw) < 4 and (not follows_noun or is_plural(after.text)):
+            token.value = "quantity" if after.is_content else token.value
+
+
 def _mark_phrases(tokens: list[Token], vocabulary: Vocabulary) -> None:
     texts = [token.text for token in tokens]
     for start, token in enumerate(tokens):
@@ -139,12 +162,13 @@ def _mark_phrases(tokens: list[Token], vocabulary: Vocabulary) -> None:
 
 def _mark_split_verb(tokens: list[Token], start: int, vocabulary: Vocabulary) -> None:
     """Find a phrasal verb with its object in the middle, as in "turn the alarm off"."""
-    for later in tokens[start + 2 : start + 6]:
+    verb = tokens[start]
+    for position, later in enumerate(tokens[start + 2 : start + 7], start + 2):
         if later.pause or later.text in grammar.CONJUNCTIONS:
             return
-        if later.text in grammar.PARTICLES and (
-            meaning := vocabulary.meaning((tokens[start].text, later.text))
-        ):
-            tokens[start].meaning = meaning
-            tokens[start].phrasal = later.inside = True
-            return
+        # "on" and "in" are prepositions unless they end the sentence.
+        ends = position + 1 == len(tokens) or tokens[position + 1].pause
+        is_particle = later.text in grammar.PARTICLES or (ends and later.text in ("on", "in"))
+        if is_particle and (meaning := vocabulary.meaning((verb.text, later.text))):
+            verb.meaning = meaning
+            verb.phrasal = later.inside = True

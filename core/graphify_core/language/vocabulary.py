@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate
 
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import is_korean, stem, words
 
 _LONGEST_KOREAN = 10
-_SUFFIXES = sorted(grammar.KOREAN_PARTICLES | grammar.KOREAN_ENDINGS, key=len, reverse=True)
+_SUFFIXES = grammar.KOREAN_PARTICLES | grammar.KOREAN_ENDINGS
 _PLURAL = "들"
 
 Meaning = tuple[str, ...]
@@ -21,6 +22,7 @@ class Vocabulary:
         self._literal: dict[str, Meaning] = {}
         self._longest: dict[str, int] = {}
         self._korean: dict[str, Meaning] = {}
+        self._spaced: set[str] = set()
         for phrase, meaning in entries:
             self._add(words(phrase), tuple(words(meaning)))
         self.korean_pieces = lru_cache(1 << 15)(self._korean_pieces)
@@ -30,6 +32,7 @@ class Vocabulary:
             return
         if all(map(is_korean, parts)):
             self._korean["".join(parts)] = meaning
+            self._spaced.update(accumulate(parts[:-1]))
             return
         key = tuple(map(stem, parts))
         self._phrases[key] = meaning
@@ -52,7 +55,7 @@ class Vocabulary:
 
     def joins(self, first: str, second: str) -> bool:
         """Say whether a Korean entry runs from one word into the next."""
-        return any(
+        return first in self._spaced and any(
             first + second[:end] in self._korean
             for end in range(1, min(len(second), _LONGEST_KOREAN) + 1)
         )
@@ -96,10 +99,7 @@ def _is_suffix(text: str) -> bool:
 
 def korean_stem(word: str) -> str:
     """Take the particle or verb ending off a Korean word."""
-    for suffix in _SUFFIXES:
-        if word.endswith(suffix) and len(word) > len(suffix):
-            return word.removesuffix(suffix)
-    return word
+    return next((word[:end] for end in range(1, len(word)) if word[end:] in _SUFFIXES), word)
 
 
 @lru_cache(1 << 15)
@@ -114,7 +114,7 @@ def korean_terms(word: str) -> tuple[str, ...]:
 
 def is_korean_plural(word: str) -> bool:
     """Say whether a Korean word carries the plural marker."""
-    return korean_stem(word).endswith(_PLURAL)
+    return _PLURAL in word and korean_stem(word).endswith(_PLURAL)
 
 
 @cache

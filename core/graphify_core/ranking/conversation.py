@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
-from graphify_core.language.request import Clause, Request, Word, parse_request
+from graphify_core.language.request import Clause, Request, Word
 from graphify_core.language.tokenizer import words
 from graphify_core.ranking.options import shorten
 from graphify_core.tool import Tool
@@ -23,8 +23,7 @@ def resolve(query: Query, context: Sequence[str], called: Sequence[Tool]) -> Req
     agrees = _agrees(request)
     if not (agrees or _leans_on_context(query)):
         return None
-    vocabulary = query.index.vocabulary
-    turns = [parse_request(shorten(turn, _LONGEST_TURN), vocabulary) for turn in context[-_TURNS:]]
+    turns = [query.index.parse(shorten(turn, _LONGEST_TURN)) for turn in context[-_TURNS:]]
     turns = [turn for turn in reversed(turns) if not _agrees(turn)]
     if agrees and turns:
         request, turns = _pending(turns[0]), turns[1:]

@@ -9,7 +9,7 @@ import numpy as np
 from graphify_core.index.index import Index
 from graphify_core.index.postings import Floats
 from graphify_core.index.query import Match, Query
-from graphify_core.language.request import Request, parse_request
+from graphify_core.language.request import Request
 from graphify_core.network import Network
 from graphify_core.ranking.boost import Boost, Booster
 from graphify_core.ranking.candidates import candidates
@@ -68,7 +68,7 @@ class Ranker:
         """Fill the sheet for a search. Rows in `also` are scored even if nothing reaches them."""
         index = self.index
         allowed = self._allowed(search)
-        request = parse_request(search.query, index.vocabulary)
+        request = index.parse(search.query)
         called = [row for name in search.history for row in index.named(name)]
         own = Query(request, index)
         resolved = resolve(own, search.context, [index.tools[row] for row in called[-1:]])

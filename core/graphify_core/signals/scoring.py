@@ -13,6 +13,7 @@ from graphify_core.signals.resource import module_match, resource_match
 from graphify_core.signals.seed import seed
 from graphify_core.signals.shape import shape_match
 from graphify_core.signals.signal import Signal
+from graphify_core.signals.weights import Weights
 
 SIGNALS: Mapping[str, Signal] = {
     "seed": seed,
@@ -23,13 +24,26 @@ SIGNALS: Mapping[str, Signal] = {
     "contract_match": contract_match,
     "deprecation": deprecation,
 }
+_LINE = {key: line for line, key in enumerate(SIGNALS)}
 
 
-def signal_points(match: Match, weights: Mapping[str, Mapping[str, float]]) -> Floats:
+def signal_features(match: Match) -> tuple[tuple[tuple[str, str], ...], Floats]:
+    """Return the signal and name of every feature, and the values as `[feature, clause, tool]`."""
+    found = {
+        (key, name): value
+        for key, signal in SIGNALS.items()
+        for name, value in signal(match).items()
+    }
+    values = np.empty((len(found), len(match.clauses), len(match.rows)))
+    for line, value in enumerate(found.values()):
+        values[line] = value
+    return tuple(found), values
+
+
+def signal_points(match: Match, weights: Weights) -> Floats:
     """Return what each signal gives each tool for each clause, as `[signal, clause, tool]`."""
-    points = np.zeros((len(SIGNALS), len(match.clauses), len(match.rows)))
-    for total, (key, signal) in zip(points, SIGNALS.items(), strict=True):
-        weight = weights[key]
-        for name, value in signal(match).items():
-            total += weight[name] * value
-    return points
+    names, values = signal_features(match)
+    table = np.zeros((len(SIGNALS), len(names)))
+    for column, (key, name) in enumerate(names):
+        table[_LINE[key], column] = weights[key].get(name, 0.0)
+    return (table @ values.reshape(len(names), -1)).reshape(len(SIGNALS), *values.shape[1:])
