@@ -9,6 +9,7 @@ from graphify_core.errors import (
     MissingExtraError,
     SourceError,
 )
+from graphify_core.evaluation import Evaluation, evaluate
 from graphify_core.graph import ToolGraph
 from graphify_core.ranking.result import ScoredTool
 from graphify_core.response import retrieve_graphify, select_target_candidate
@@ -18,6 +19,7 @@ __all__ = [
     "ArgumentError",
     "CollectionError",
     "Edge",
+    "Evaluation",
     "GraphifyError",
     "LimitError",
     "MissingExtraError",
@@ -25,6 +27,7 @@ __all__ = [
     "SourceError",
     "Tool",
     "ToolGraph",
+    "evaluate",
     "retrieve_graphify",
     "select_target_candidate",
 ]

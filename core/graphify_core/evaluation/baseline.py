@@ -1,0 +1,170 @@
+"""A saved run, and what got worse since."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from graphify_core.collection import write_atomically
+from graphify_core.errors import SourceError, first_problem
+from graphify_core.evaluation.labels import LabelledRequest
+from graphify_core.evaluation.metrics import DEPTH
+from graphify_core.evaluation.reading import read_text
+from graphify_core.model import Model
+from graphify_core.ranking.sheet import DECIMALS
+
+FORMAT = "graphify-baseline"
+VERSION = 1
+
+Points = Mapping[str, float]
+# Tools' points by signal, best tool first.
+Ranked = Mapping[str, Points]
+Key = tuple[str, tuple[str, ...], tuple[str, ...]]
+
+
+class _Row(Model):
+    name: str
+    score_breakdown: dict[str, float]
+
+
+class _Entry(Model):
+    query: str
+    context: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
+    results: tuple[_Row, ...]
+
+
+class _Baseline(Model):
+    requests: tuple[_Entry, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Regression:
+    """A request that ranks worse than in the baseline.
+
+    Attributes:
+        request: The request.
+        metrics: The value before and after, for each metric that fell.
+        tool: The best-placed relevant tool that fell.
+        rank_before: Its rank in the baseline.
+        rank_after: Its rank now; `None` when it is not ranked at all.
+        overtaken_by: The best tool that is ahead of it now and was not before.
+        signal: The signal that moved most against it.
+        change: How many points that signal moved against it, as a negative number.
+    """
+
+    request: LabelledRequest
+    metrics: Mapping[str, tuple[float, float]]
+    tool: str
+    rank_before: int
+    rank_after: int | None
+    overtaken_by: str | None
+    signal: str
+    change: float
+
+
+def key_of(request: LabelledRequest | _Entry) -> Key:
+    """Identify a request by what the ranker sees, so that its file can be sorted or relabelled."""
+    return request.query, request.context, request.history
+
+
+def write_baseline(
+    run: Iterable[tuple[LabelledRequest, Ranked]], path: str | os.PathLike[str]
+) -> None:
+    """Write a run, one request a line so that it reads well in a diff."""
+    entries = (
+        _Entry(
+            query=request.query,
+            context=request.context,
+            history=request.history,
+            results=tuple(_Row(name=name, score_breakdown=dict(ranked[name])) for name in ranked),
+        )
+        for request, ranked in run
+    )
+    lines = ",\n".join(json.dumps(entry.model_dump(exclude_defaults=True)) for entry in entries)
+    text = f'{{"format": "{FORMAT}", "format_version": {VERSION}, "requests": [\n{lines}\n]}}\n'
+    try:
+        write_atomically(Path(path), text)
+    except OSError as error:
+        raise SourceError(
+            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you can write to."
+        ) from error
+
+
+def read_baseline(path: str | os.PathLike[str]) -> dict[Key, Ranked]:
+    """Read what `write_baseline` wrote."""
+    text = read_text(path)
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict) or data.pop("format", None) != FORMAT:
+        raise SourceError(f"{path} is not a baseline, or is damaged. Save the baseline again.")
+    if (version := data.pop("format_version", None)) != VERSION:
+        raise SourceError(
+            f"{path} is a version {version} baseline, and this release reads version {VERSION}. "
+            "Upgrade graphify-integrations, or save the baseline again."
+        )
+    try:
+        entries = _Baseline.model_validate(data).requests
+    except ValidationError as error:
+        raise SourceError(
+            f"{path} is a damaged baseline ({first_problem(error)}). Save it again."
+        ) from None
+    return {key_of(e): {row.name: row.score_breakdown for row in e.results} for e in entries}
+
+
+def explain_fall(
+    request: LabelledRequest, fallen: Mapping[str, tuple[float, float]], before: Ranked, now: Ranked
+) -> Regression:
+    """Name the tool that fell, what passed it, and the signal that moved.
+
+    Args:
+        request: The request.
+        fallen: The metrics that fell.
+        before: The baseline's top ten.
+        now: Every tool that is ranked now, since the one that fell may be far down.
+    """
+    old, new = list(before), list(now)
+    places = {name: place for place, name in enumerate(new)}
+    held = [name for name in old if name in request.relevant]
+    fell = [name for name in held if places.get(name, DEPTH) > old.index(name)]
+    # One that only gave way to another relevant tool cost nothing, so it is the last choice.
+    tool = max(
+        fell,
+        key=lambda name: (
+            name not in places
+            or _others(new[: places[name]], request) > _others(old[: old.index(name)], request)
+        ),
+    )
+    was_ahead = {*old[: old.index(tool)], *request.relevant}
+    rival = next((name for name in new[: places.get(tool)] if name not in was_ahead), None)
+    moves = _less(now.get(tool, {}), before[tool])
+    if rival is not None and tool in now:
+        if rival in before:
+            moves = _less(moves, _less(now[rival], before[rival]))
+        elif sum(now[rival].values()) >= sum(before[tool].values()):
+            # A newcomer has no earlier points, and it would have won without any loss of the tool.
+            moves = _less(now[tool], now[rival])
+    signal = min(moves, key=moves.__getitem__, default="seed")
+    return Regression(
+        request=request,
+        metrics=fallen,
+        tool=tool,
+        rank_before=old.index(tool) + 1,
+        rank_after=places[tool] + 1 if tool in places else None,
+        overtaken_by=rival,
+        signal=signal,
+        change=round(moves.get(signal, 0.0), DECIMALS),
+    )
+
+
+def _others(names: Sequence[str], request: LabelledRequest) -> int:
+    return sum(name not in request.relevant for name in names)
+
+
+def _less(points: Points, other: Points) -> dict[str, float]:
+    return {key: points.get(key, 0.0) - other.get(key, 0.0) for key in {**points, **other}}

@@ -1,0 +1,123 @@
+"""A labelled request, and checking its labels against a catalog."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from graphify_core.errors import SourceError, did_you_mean, first_problem
+from graphify_core.limits import MAX_REQUEST_CHARS
+from graphify_core.model import Model
+from graphify_core.tool import Tool
+
+_UNKNOWN_SHOWN = 10
+
+
+class LabelledRequest(Model):
+    """A request with the tools that should be offered for it.
+
+    Attributes:
+        query: The request.
+        relevant: The tools' names; empty when no tool fits. Left out, it is `target` alone.
+        id: Your own label for the request.
+        target: The tool that finally answers.
+        kind: The group that the request is reported in.
+        context: The user's earlier requests, oldest first.
+        history: The tools already called, oldest first.
+    """
+
+    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    query: str = Field(min_length=1, max_length=MAX_REQUEST_CHARS)
+    relevant: tuple[str, ...]
+    id: str = ""
+    target: str = ""
+    kind: str = ""
+    context: tuple[str, ...] = ()
+    history: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _target_is_relevant(cls, row: Any) -> Any:
+        if isinstance(row, Mapping) and "target" in row and not row.get("relevant"):
+            return {**row, "relevant": row["target"]}
+        return row
+
+    @field_validator("relevant", "context", "history", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        if value is None or isinstance(value, str):
+            return (value,) if value else ()
+        return value
+
+    @field_validator("id", "target", "kind", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: Any) -> Any:
+        return "" if value is None else value
+
+
+# Requests by where they were given, such as `requests.csv, line 4`.
+Placed = list[tuple[str, LabelledRequest]]
+
+
+def labelled_request(row: object, place: str) -> LabelledRequest:
+    """Check one row. Keys are read in any letter case, and the user's own are left aside.
+
+    Raises:
+        SourceError: It is no labelled request.
+    """
+    if isinstance(row, LabelledRequest):
+        return row
+    if not isinstance(row, Mapping):
+        raise SourceError(f"{place}: expected an object with query and relevant.")
+    folded = {str(key).strip().casefold(): value for key, value in row.items()}
+    try:
+        return LabelledRequest.model_validate(
+            {key: folded[key] for key in LabelledRequest.model_fields if key in folded}
+        )
+    except ValidationError as error:
+        raise SourceError(
+            f"{place}: {first_problem(error)}. A request needs a query, and under relevant "
+            "the names of its tools, which may be none."
+        ) from None
+
+
+def resolve_names(placed: Placed, tools: Mapping[str, Tool]) -> list[LabelledRequest]:
+    """Return the requests with each label as a tool's own name; its `safe_name` is accepted.
+
+    Raises:
+        SourceError: A label names no tool.
+    """
+    names = {tool.safe_name: name for name, tool in tools.items()} | {n: n for n in tools}
+    unknown = [
+        (place, name)
+        for place, request in placed
+        for name in dict.fromkeys((*request.relevant, request.target, *request.history))
+        if name and name not in names
+    ]
+    if unknown:
+        raise SourceError(_unknown_message(unknown, list(tools)))
+
+    def own(labels: Sequence[str]) -> tuple[str, ...]:
+        return tuple(names[label] for label in labels if label)
+
+    return [
+        request.model_copy(
+            update={
+                "relevant": tuple(dict.fromkeys(own(request.relevant))),
+                "target": request.target and names[request.target],
+                "history": own(request.history),
+            }
+        )
+        for _, request in placed
+    ]
+
+
+def _unknown_message(unknown: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
+    lines = [
+        f"{place}: {name!r} is not a tool of this catalog.{did_you_mean(name, names)}"
+        for place, name in unknown[:_UNKNOWN_SHOWN]
+    ]
+    if rest := len(unknown) - len(lines):
+        lines.append(f"And {rest:,} more. Are these requests for another catalog?")
+    return "\n".join(lines)

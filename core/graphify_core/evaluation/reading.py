@@ -1,0 +1,138 @@
+"""Reading labelled requests from JSON Lines, or from a CSV as a spreadsheet saves it."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from graphify_core import limits
+from graphify_core.errors import LimitError, SourceError
+from graphify_core.evaluation.labels import LabelledRequest, Placed, labelled_request
+
+_DELIMITERS = ",;\t|"
+_ROWS_ABOVE_HEADER = 50
+_BETWEEN_NAMES = re.compile(r"[,;|\n]")
+# Earlier requests are sentences, so only a line break parts them.
+_LIST_COLUMNS = {"relevant": _BETWEEN_NAMES, "history": _BETWEEN_NAMES, "context": re.compile("\n")}
+
+Rows = Iterator[tuple[int, Any]]
+
+
+def read_requests(path: str | os.PathLike[str]) -> list[LabelledRequest]:
+    """Read a file of labelled requests, without checking the names against a catalog.
+
+    Raises:
+        SourceError: The file cannot be read, or a line is no labelled request.
+        LimitError: It is too large.
+    """
+    return [request for _, request in read_placed(path)]
+
+
+def read_placed(path: str | os.PathLike[str]) -> Placed:
+    """Read a file of labelled requests, each with its file and line."""
+    name, text = os.fspath(path), read_text(path)
+    if not text.strip():
+        raise SourceError(f"{name} is empty. Write one labelled request a line.")
+    is_json = re.match(r'\s*(\[\s*)?\{\s*["\']', text)
+    rows = _json_rows(text, name) if is_json else _table_rows(text, name)
+    places = ((f"{name}, line {line}", row) for line, row in rows)
+    return [(place, labelled_request(row, place)) for place, row in places]
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Read a user's UTF-8 file."""
+    try:
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            too_large = os.fstat(file.fileno()).st_size > limits.MAX_SOURCE_BYTES
+            text = "" if too_large else file.read(limits.MAX_SOURCE_BYTES + 1)
+    except UnicodeDecodeError:
+        raise SourceError(
+            f"{path} is not UTF-8 text. Save it again as UTF-8; a spreadsheet calls it 'CSV UTF-8'."
+        ) from None
+    except (OSError, ValueError, RuntimeError) as error:
+        raise SourceError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    if too_large or len(text) > limits.MAX_SOURCE_BYTES:
+        raise LimitError(
+            f"{path} is over the limit of {limits.MAX_SOURCE_BYTES:,} bytes. Split it."
+        )
+    return text
+
+
+def _json_rows(text: str, name: str) -> Rows:
+    if text.lstrip().startswith("["):
+        raise SourceError(f"{name} is a JSON array. Write JSON Lines: one whole object a line.")
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                problem = getattr(error, "msg", "too large or too deep")
+                raise SourceError(
+                    f"{name}, line {number}: not valid JSON ({problem}). "
+                    "Write one whole object a line."
+                ) from None
+
+
+def _table_rows(text: str, name: str) -> Rows:
+    delimiter, header_line, header = _find_header(text, name)
+    for key in LabelledRequest.model_fields:
+        if header.count(key) > 1:
+            raise SourceError(
+                f"{name}, line {header_line}: two columns are called {key}. Keep one."
+            )
+    below = islice(io.StringIO(text), header_line, None)
+    reader = csv.reader(below, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise csv.Error("it has more cells than the header")
+            if any(cell.strip() for cell in cells) and _folded(cells) != header:
+                padded = cells + [""] * len(header)
+                yield line, _with_lists(dict(zip(header, padded, strict=False)))
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise SourceError(
+            f"{name}, line {line}: {error}. Put a cell that holds {delimiter!r} or a quote "
+            "between double quotes, and double each quote inside it."
+        ) from None
+
+
+def _find_header(text: str, name: str) -> tuple[str, int, list[str]]:
+    """Return the delimiter, line and cells of the row that names the columns."""
+    for number, line in enumerate(islice(io.StringIO(text), _ROWS_ABOVE_HEADER), 1):
+        for delimiter in _DELIMITERS:
+            with suppress(csv.Error):
+                cells = _folded(
+                    next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+                )
+                if "query" in cells and {"relevant", "target"} & set(cells):
+                    return delimiter, number, cells
+    raise SourceError(
+        f"{name} holds no labelled requests. Write JSON Lines, or a UTF-8 CSV whose header row "
+        "has the columns query and relevant."
+    )
+
+
+def _folded(cells: Sequence[str]) -> list[str]:
+    return [cell.strip().casefold() for cell in cells]
+
+
+def _with_lists(row: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        key: _items(cell, _LIST_COLUMNS[key]) if key in _LIST_COLUMNS else cell.strip()
+        for key, cell in row.items()
+    }
+
+
+def _items(cell: str, separator: re.Pattern[str]) -> Any:
+    if cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return [item for part in separator.split(cell) if (item := part.strip())]
