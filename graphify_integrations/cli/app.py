@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import click
 
 from graphify_integrations.cli.build import build
+from graphify_integrations.cli.evaluate import evaluate
 from graphify_integrations.cli.output import Status, say
 from graphify_integrations.cli.search import search
 
@@ -18,7 +19,7 @@ _DEBUG = "GRAPHIFY_DEBUG"
 
 
 @click.group(
-    commands=[search, build],
+    commands=[search, build, evaluate],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a gate failed, 2 bad input.",
 )
@@ -54,7 +55,8 @@ def _report(error: Exception) -> Status:
     from graphify_core.errors import GraphifyError
 
     if isinstance(error, GraphifyError):
-        say(f"Error: {error}")
+        for line in str(error).split("\n"):
+            say(f"Error: {line}")
         return Status.BAD_INPUT
     say(f"Internal error: {type(error).__name__}: {error}")
     say(f"This is a fault in graphify-tools. Set {_DEBUG}=1 to see where it happened.")

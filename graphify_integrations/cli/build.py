@@ -14,7 +14,7 @@ from graphify_integrations.display.text import counted, plain
 @click.option("-o", "--output", metavar="FILE", required=True, help="The collection to write.")
 @json_option
 def build(*, sources: Sources, output: str, as_json: bool) -> None:
-    """Save catalogs as one collection, which any command takes as its source."""
+    """Save catalogs as one collection, to use as a source."""
     # A collection may be extended in place, since the new one holds all of the old.
     catalogs = () if _holds_collection(output) else sources.locations
     check_destination(output, [*catalogs, *sources.side_files])
