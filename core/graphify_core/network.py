@@ -60,6 +60,7 @@ class _Producers:
         self._needs = {name: _needs(tool) for name, tool in tools.items()}
         readers = [tool for tool in tools.values() if tool.action in (*grammar.READING, "unknown")]
         readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(self._needs[t.name])))
+        self._searches = [t for t in readers if t.action == "search" and t.resource in ("", "search") and not self._needs[t.name] and t.metadata.openapi]
         for tool in readers:
             self._add(tool)
 
@@ -73,7 +74,7 @@ class _Producers:
             self._by_path.setdefault(("", path), tool)
         entities = {field.entity for field in tool.contract.produces if field.entity}
         if tool.shape == "list" and tool.resource:
-            entities |= {tool.resource, _head(tool.resource), tool.resource.partition("_")[0]}
+            entities |= {tool.resource, _head(tool.resource)}
         for entity in entities - self._needs[tool.name]:
             # Any tool may mention an id in passing; only those about the thing are looked for
             # across the whole catalog first.
@@ -134,4 +135,6 @@ class _Producers:
 
         ranked = sorted((t for t in pool.values() if t is not tool), key=fit)
         # A tool that only mentions the id is no help beside one that is about the thing.
-        return [t for t in ranked if fit(t)[:3] == fit(ranked[0])[:3]]
+        best = [t for t in ranked if fit(t)[:3] == fit(ranked[0])[:3]]
+        lists_it = bool(best) and not any(fit(best[0])[:4])
+        return best if lists_it else [*self._searches[:1], *best]

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphify_core.index.fields import Field, FieldReader
 from graphify_core.index.lexicon import Lexicon
-from graphify_core.index.postings import Postings
+from graphify_core.index.postings import Ints, Postings
 from graphify_core.language import grammar
 from graphify_core.language.request import Request, parse_request
 from graphify_core.language.tokenizer import is_plural
@@ -48,8 +48,15 @@ class Index:
         self.actions = np.array([ACTIONS.index(tool.action) for tool in tools], dtype=np.intp)
         self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
         self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
-        self.takes_id = np.array(list(map(_takes_id, tools)), dtype=float)
+        self.ids_taken = np.array(list(map(_ids_taken, tools)), dtype=float)
+        self.special = np.array([bool(w.verb) and w.verb not in grammar.GENERIC_WORDS and w.verb not in ("search", "inspect") for w in wordings], dtype=float)
         self.deprecated = np.array([tool.deprecated for tool in tools], dtype=float)
+        self.families = _numbered([(tool.resource.rpartition("_")[2] or tool.name) for tool in tools])
+        self.modules = _numbered([tool.metadata.module or tool.name for tool in tools])
+        self.sibling_shapes = np.zeros((len(SHAPES), len(tools)), dtype=bool)
+        self.sibling_shapes[self.shapes, self.families] = True
+        self.sibling_actions = np.zeros((len(ACTIONS), len(tools)), dtype=bool)
+        self.sibling_actions[self.actions, self.families] = True
         self._spelled: dict[str, list[int]] = {}
         for row, tool in enumerate(tools):
             for key in {tool.name.casefold(), tool.safe_name.casefold()}:
@@ -74,6 +81,11 @@ def _documents(
             yield row, field, terms
 
 
+def _numbered(keys: Sequence[str]) -> Ints:
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
 def _is_many(tool: Tool, wording: Wording) -> bool:
     if tool.shape != "mutation":
         return tool.shape in ("list", "count")
@@ -81,8 +93,10 @@ def _is_many(tool: Tool, wording: Wording) -> bool:
         return True
     # A name made from a path is plural whatever it does, so there the summary decides.
     from_path = wording.name[:1] == (wording.method.lower(),)
-    return any(map(is_plural, naming_words(wording.headline if from_path else wording.name)[-1:]))
+    titles = [wording.headline[:4]] + [wording.name] * (not from_path)
+    return any(is_plural(word) for title in titles for word in naming_words(title)[1:][-1:])
 
 
-def _takes_id(tool: Tool) -> bool:
-    return any(field.required and is_opaque(field.field_name) for field in tool.contract.consumes)
+def _ids_taken(tool: Tool) -> int:
+    fields = [f for f in tool.contract.consumes if f.required and is_opaque(f.field_name)]
+    return min((2 if f.field_type == "array" else 1 for f in fields), default=0)

@@ -180,6 +180,11 @@ class Match:
         """Sum one channel over the terms that play one role, as `[clause, tool]`."""
         return self._overlap[role, :, :, channel]
 
+    def met(self):
+        r = self.query.roles[Role.WORD]
+        x = r @ (self.cells[:, :, 0] > 0)
+        return x / (x.max(axis=1, keepdims=True) + 1)
+
     def _text(self, concepts: list[Concept]) -> Floats:
         """Count each word by its best term, so that a word with many synonyms counts once."""
         if not concepts:

@@ -57,7 +57,8 @@ KOREAN_PARTICLES = _class("korean_particle")
 KOREAN_ENDINGS = _class("korean_ending")
 
 SHAPE_WORDS = SINGLE_WORDS | LIST_WORDS | COUNT_WORDS
-GENERIC_TERMS = frozenset(map(stem, _class("generic")))
+GENERIC_WORDS = _class("generic")
+GENERIC_TERMS = frozenset(map(stem, GENERIC_WORDS))
 STOP_WORDS = _class(
     *("determiner", "preposition", "pronoun", "auxiliary", "question", "conjunction", "wish"),
     *("opener", "negation", "anaphor", "naming", "saying", "filler", "korean_question"),

@@ -39,7 +39,7 @@ _VALUE = re.compile(
     |(?P<file>.{2,}\.[a-z][a-z\d]{1,3})
     |(?P<slug>[^/]{2,}/[^/]{2,})
     |(?P<id>(?=.*\d).{4,}|.+[:#=].+)
-    |(?P<name>.+[-_].+|(?-i:[A-Z]{6,}))""",
+    |(?P<name>.+[-_].+|(?-i:[A-Z]{8,}))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _IDENTIFIER = re.compile(r"[^\W_][_./:#-]+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\d")

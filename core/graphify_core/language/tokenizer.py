@@ -16,7 +16,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _IS_HANGUL = re.compile(f"[{HANGUL}]").match
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _IRREGULAR = {"people": "person", "children": "child", "indices": "index", "series": "series"}
-_NOT_PLURAL = ("ss", "us", "sis", "news", "alias", "tls", "dns", "sms", "ics", "gas", "ios", "aws")
+_NOT_PLURAL = ("ss", "us", "sis", "news", "alias", "tls", "dns", "sms", "gas", "ios", "aws")
+_FIELDS_OF_STUDY = ("ysics", "atics", "omics", "ytics", "thics", "litics", "onics", "etics")
 _CACHE_SIZE = 1 << 17
 
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -58,7 +59,7 @@ def singular(word: str) -> str:
     """Return the singular of an English noun; any other word comes back unchanged."""
     if word in _IRREGULAR:
         return _IRREGULAR[word]
-    if len(word) < 3 or not word.endswith("s") or word.endswith(_NOT_PLURAL):
+    if len(word) < 3 or not word.endswith("s") or word.endswith(_NOT_PLURAL + _FIELDS_OF_STUDY):
         return word
     if word.endswith("ies") and len(word) > 4 and not word.endswith(("ovies", "okies", "alories")):
         return word[:-3] + "y"

@@ -27,9 +27,14 @@ def base_action(tool: Tool, wording: Wording) -> Action:
     if actions[0] in grammar.READING:
         writes = hints.get("readOnlyHint") is False or (wording.method and len(actions) > 1)
         return "action" if writes else "read"
-    if wording.method == "POST" and actions == ("update", "action"):
+    if wording.method == "POST" and actions[1:] == ("action",) and _is_command(wording):
         return "action"
     return actions[0]
+
+
+def _is_command(wording: Wording) -> bool:
+    """Say whether a path ends in the tool's verb, as `/orders/{id}/close` does."""
+    return bool(wording.path) and wording.path[-1].words[:1] == (wording.verb,)
 
 
 def _without_verb(tool: Tool, wording: Wording) -> Action:
@@ -55,6 +60,8 @@ def result_shape(action: Action, wording: Wording, payload: Payload) -> Shape:
     if payload.shape in ("list", "count"):
         return payload.shape
     if action == "search" or wording.verb in _LISTING_VERBS or named[-1:] == ("list",):
+        return "list"
+    if not grammar.BULK_WORDS.isdisjoint(named):
         return "list"
     if payload.shape == "single" or not grammar.SINGLE_WORDS.isdisjoint(named):
         return "single"

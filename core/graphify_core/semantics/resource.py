@@ -1,6 +1,8 @@
 """A tool's primary resource and module."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import dropwhile, takewhile
 
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import is_plural, singular, stem, words
@@ -8,15 +10,17 @@ from graphify_core.semantics.wording import Step, Wording
 from graphify_core.tool import Tool
 
 _NOT_NOUNS = grammar.STOP_WORDS | grammar.SHAPE_WORDS | grammar.MODIFIERS | {"id", "ids", "tool"}
+_QUALIFIERS = grammar.PREPOSITIONS | {"that", "which"}
+_PLAIN_VERBS = grammar.GENERIC_WORDS - {"post"}
 _LONGEST_RESOURCE = 3
+_SHORTEST_ABBREVIATION = 3
 
 
 def naming_words(name: Sequence[str]) -> tuple[str, ...]:
     """Cut a name before its qualifier: `get_user_by_email` is about `get user`."""
-    for position, word in enumerate(name):
-        if position > 1 and word in grammar.PREPOSITIONS:
-            if name[position - 1] not in grammar.SHAPE_WORDS:
-                return tuple(name[:position])
+    for position, word in enumerate(name[2:], 2):
+        if word in _QUALIFIERS and name[position - 1] not in grammar.SHAPE_WORDS:
+            return tuple(name[:position])
     return tuple(name)
 
 
@@ -31,21 +35,19 @@ def primary_resource(wording: Wording) -> str:
 
 
 def _nouns(phrase: Iterable[str], verb: str = "") -> list[str]:
-    kept = [
-        singular(word)
-        for word in phrase
-        if word not in _NOT_NOUNS and not word.isdigit() and not _is_adjective(word)
-    ]
+    kept = list(filter(_may_be_noun, phrase))
     if verb in kept:
         kept.remove(verb)
-    return [word for word in kept if stem(word) not in grammar.GENERIC_TERMS or word == "post"]
+    # A common verb that opens a phrase is still a verb; later it is a noun, as in "replica set".
+    return list(map(singular, dropwhile(_PLAIN_VERBS.__contains__, kept)))
 
 
-def _is_adjective(word: str) -> bool:
-    for ending in ("able", "ed"):
-        if word.endswith(ending) and len(word) > len(ending) + 3:
-            return stem(word) in grammar.VERB_STEMS
-    return False
+@lru_cache(1 << 16)
+def _may_be_noun(word: str) -> bool:
+    if word in _NOT_NOUNS or word.isdigit():
+        return False
+    is_derived = any(word.endswith(end) and len(word) > len(end) + 3 for end in ("able", "ed"))
+    return not (is_derived and stem(word) in grammar.VERB_STEMS)
 
 
 def _from_name(name: Sequence[str], verb: str) -> list[str]:
@@ -56,29 +58,59 @@ def _from_name(name: Sequence[str], verb: str) -> list[str]:
 
 
 def _step_nouns(step: Step, verb: str) -> list[str]:
-    if not step.words:
+    phrase = list(takewhile(lambda word: word == "of" or word not in _QUALIFIERS, step.words))
+    if not phrase:
         return []
-    is_command = step.words[0] in grammar.VERBS and step.words[0] not in grammar.NOMINAL_VERBS
-    if is_plural(step.words[-1]) and not is_command:
-        return _nouns(step.words)
-    return _nouns(step.words, step.words[0] if is_command else verb)
+    is_command = phrase[0] in grammar.VERBS and phrase[0] not in grammar.NOMINAL_VERBS
+    if is_plural(phrase[-1]) and not is_command:
+        return _nouns(phrase)
+    return _nouns(phrase, phrase[0] if is_command else verb)
+
+
+def _object(headline: Sequence[str]) -> list[str]:
+    """Return the nouns that the opening verb of a summary acts on."""
+    if not headline or singular(headline[0]) not in grammar.VERBS:
+        return []
+    phrase: list[str] = []
+    for word in headline[1:]:
+        if word == "s":  # "a user's keys" are keys
+            phrase = []
+        elif phrase and word in grammar.STOP_WORDS:
+            break
+        elif _may_be_noun(word):
+            phrase.append(word)
+    return _nouns(phrase)
 
 
 def _from_path(wording: Wording) -> list[str]:
     phrases = [nouns for step in wording.path if (nouns := _step_nouns(step, wording.verb))]
     if not phrases:
         return []
+    described = _object(wording.headline)
+    if not any(_spells(word, phrases[-1][-1]) for word in described):
+        # The path ends in a key or a format that the summary passes over: `releases/tags/{tag}`.
+        ends = [n for n, p in enumerate(phrases, 1) if described and _spells(described[-1], p[-1])]
+        if ends and not is_plural((wording.path[-1].words or ("",))[-1]):
+            phrases = phrases[: ends[-1]]
+        elif described and not any(_spells(w, phrases[-1][-1]) for w in wording.headline):
+            if len(wording.headline) < 7:
+                return described
     nouns = phrases[-1]
     named = _from_name(wording.name, wording.verb)
-    if named[-1:] != nouns[-1:]:
-        # The name may spell out what the path shortens: `pulls` is `pull request`.
-        at = named.index(nouns[-1]) if nouns[-1] in named else len(named)
-        return [*nouns, named[-1]] if at == len(named) - 2 else nouns
+    for spelled in (named, described):
+        # The name or the summary may spell out what the path shortens: `pulls`, `orgs`.
+        if spelled[-2:-1] == nouns[-1:] and spelled[-1] != nouns[-1]:
+            return [*nouns, spelled[-1]]
+    if described and _spells(described[-1], nouns[-1]):
+        named = [described[-1] if word == nouns[-1] else word for word in named]
+        nouns = [*nouns[:-1], described[-1]]
     # The parent is part of the resource when the name says so: `member delivery`.
     parent = phrases[-2][-1:] if len(phrases) > 1 else []
-    if parent and named[-len(nouns) - 1 :] == parent + nouns:
-        return parent + nouns
-    return nouns
+    return parent + nouns if parent and named[-len(nouns) - 1 :] == parent + nouns else nouns
+
+
+def _spells(word: str, noun: str) -> bool:
+    return singular(word) == noun or (len(noun) >= _SHORTEST_ABBREVIATION and word.startswith(noun))
 
 
 def path_module(wording: Wording) -> str:

@@ -47,7 +47,7 @@ def read_wording(tool: Tool) -> Wording:
     name = tuple(words(tool.name))
     lead = tuple(words(headline(tool))[:12])
     method = operation.method if operation else ""
-    path = path_steps(operation.path) if operation else ()
+    path = path_steps(operation.path, name) if operation else ()
     return Wording(name, lead, method, path, _verb(name, lead, method, path))
 
 
@@ -63,15 +63,26 @@ def headline(tool: Tool) -> str:
     return first_sentence(tool.description)
 
 
-def path_steps(path: str) -> tuple[Step, ...]:
+def path_steps(path: str, name: tuple[str, ...]) -> tuple[Step, ...]:
     """Split a path template into steps, leaving out segments such as `api` and `v2`."""
     steps = []
     for segment in re.split("[/#]", path):
         if segment and not _VERSION.fullmatch(segment):
             parameter = _PARAMETER.search(segment)
-            fixed = tuple(words(_PARAMETER.sub(" ", segment)))
-            steps.append(Step(fixed, parameter.group(1) if parameter else ""))
+            fixed = words(_PARAMETER.sub(" ", segment))
+            parts = tuple(part for word in fixed for part in _as_named(word, name))
+            steps.append(Step(parts, parameter.group(1) if parameter else ""))
     return tuple(step for step in steps if step.words or step.parameter)
+
+
+def _as_named(word: str, name: tuple[str, ...]) -> tuple[str, ...]:
+    """Split a run-together word of a path where the name does: `rolebindings`, `readRoleBinding`."""
+    for start, first in enumerate(name):
+        if word.startswith(first):
+            for end in range(start + 2, min(start + 5, len(name)) + 1):
+                if singular("".join(name[start:end])) == singular(word):
+                    return (*name[start : end - 1], word[len("".join(name[start : end - 1])) :])
+    return (word,)
 
 
 def _verb(name: tuple[str, ...], lead: tuple[str, ...], method: str, path: tuple[Step, ...]) -> str:
@@ -83,9 +94,12 @@ def _verb(name: tuple[str, ...], lead: tuple[str, ...], method: str, path: tuple
     if named_after_method and path:
         last = path[-1].words[:1]
         ends_in_verb = method == "POST" and last and last[0] in verbs and not path[-1].parameter
+        if described in grammar.NOMINAL_VERBS and described in name and path[-1].parameter:
+            described = ""  # the summary opens with the resource, not with a verb
         return described or (last[0] if ends_in_verb else "")
     if certain := [verb for verb in verbs if verb not in grammar.NOMINAL_VERBS]:
-        return certain[0]
+        misleads = method in ("PUT", "PATCH") and grammar.VERBS[certain[0]][0] in grammar.READING
+        return described if misleads else certain[0]
     if described in verbs or not verbs:
         return described
     if name[0] in verbs and name[0] not in _METHOD_WORDS:

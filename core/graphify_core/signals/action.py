@@ -22,6 +22,7 @@ def action_match(match: Match) -> Features:
     return {
         "same_action": same,
         "same_verb": np.minimum(match.overlap(Role.VERB, Channel.VERB), 1),
+        "other_verb": -match.index.special[match.rows] * (match.overlap(Role.WORD, Channel.VERB) == 0),
         "opposed_action": -opposed,
         "unasked_delete": -destructive,
         "ruled_out": -np.minimum(forbidden + match.overlap(Role.REFUSED, Channel.VERB), 1),

@@ -18,6 +18,10 @@ def seed(match: Match) -> Features:
     return {
         "clause_text": text[: len(match.clauses)],
         "request_text": text[-1],
+        "name_whole": name**3,
+        "raw_text": np.log1p(match.text[: len(match.clauses)]),
+        "text_sq": text[: len(match.clauses)] ** 2,
+        "words_met": match.met(),
         "name_covered": name,
         "summary_covered": headline,
         "adjacent_words": np.sqrt(match.overlap(Role.PAIR, Channel.PAIR)),

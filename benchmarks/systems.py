@@ -1,0 +1,135 @@
+"""The systems under test, and how each is given a catalog and a request."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from benchmarks import peers
+from benchmarks.peers import Json, Searcher
+from graphify_core.evaluation import LabelledRequest
+from graphify_core.graph import ToolGraph
+from graphify_core.response import retrieve_graphify
+from graphify_core.tool import Tool
+
+OURS = "graphify"
+OURS_EMBEDDED = "graphify+embedding"
+OUR_OPTIONS: dict[str, dict[str, Any]] = {OURS: {}, OURS_EMBEDDED: {"embedding": "local"}}
+
+
+@dataclass(frozen=True, slots=True)
+class Peer:
+    """Another retriever.
+
+    Attributes:
+        label: Its name in a chart.
+        package: The distribution whose version is recorded.
+        build: Takes MCP tool dicts, or with `reads_openapi` also the path of a description.
+        keyword: Whether it ranks without a model.
+        slow: Whether it runs only when asked for.
+        most_tools: The largest catalog that it can be measured on in reasonable time.
+    """
+
+    label: str
+    package: str
+    build: Callable[[Any], Searcher]
+    reads_openapi: bool = False
+    keyword: bool = True
+    slow: bool = False
+    most_tools: float = float("inf")
+
+
+PEERS = {
+    "bm25s": Peer("bm25s", "bm25s", peers.bm25s),
+    "ratel": Peer("Ratel", "ratel-ai", peers.ratel),
+    "langchain": Peer("LangChain BM25", "langchain", peers.langchain),
+    "gtc-scores": Peer(
+        "graph-tool-call, retrieve_with_scores",
+        "graph-tool-call",
+        peers.graph_tool_call_scores,
+        reads_openapi=True,
+        slow=True,
+        most_tools=2_000,
+    ),
+    "gtc-graphify": Peer(
+        "graph-tool-call, retrieve_graphify",
+        "graph-tool-call",
+        peers.graph_tool_call_graphify,
+        reads_openapi=True,
+        slow=True,
+        most_tools=5_000,
+    ),
+    "minilm": Peer(
+        "MiniLM vectors", "onnxruntime", peers.minilm, keyword=False, slow=True, most_tools=5_000
+    ),
+}
+SYSTEMS = (*OUR_OPTIONS, *PEERS)
+QUICK = (OURS, *(name for name, peer in PEERS.items() if not peer.slow))
+
+Ranker = Callable[[LabelledRequest, int], list[str]]
+
+
+def can_hold(system: str, size: int) -> bool:
+    """Say whether a system is measured on a catalog of this many tools."""
+    return system not in PEERS or size <= PEERS[system].most_tools
+
+
+def ranker_for(system: str, catalog: Path) -> Ranker | None:
+    """Build a system on a suite's catalog; `None` if the catalog is too large for it."""
+    if system in OUR_OPTIONS:
+        graph = our_graph(system, catalog)
+        return lambda request, k: [
+            row.tool.name
+            for row in graph.retrieve_with_scores(
+                request.query, k, context=request.context, history=request.history
+            )
+        ]
+    peer = PEERS[system]
+    tools, is_openapi = _tool_dicts(catalog)
+    if not can_hold(system, len(tools)):
+        return None
+    search = peer.build(catalog if is_openapi and peer.reads_openapi else tools)
+    # A peer has no notion of earlier turns, so it gets them joined to the request.
+    return lambda request, k: search(" ".join((*request.context, request.query)), k)
+
+
+def searcher_for(system: str, tools: Sequence[Json]) -> Searcher:
+    """Build a system on tool dicts. Ours answers with all its evidence."""
+    if system in PEERS:
+        return PEERS[system].build(tools)
+    graph = ToolGraph.from_tools(tools, **OUR_OPTIONS[system])
+    return lambda query, k: [row["name"] for row in retrieve_graphify(graph, query, k)["results"]]
+
+
+@lru_cache(maxsize=2)
+def our_graph(system: str, catalog: Path) -> ToolGraph:
+    """Build one of our configurations."""
+    return ToolGraph.from_url(catalog, **OUR_OPTIONS[system])
+
+
+def _tool_dicts(catalog: Path) -> tuple[list[Json], bool]:
+    """Return a catalog as MCP tools, and whether it is OpenAPI. A plain list stays as written."""
+    if catalog.name == "tools.json":
+        data = json.loads(catalog.read_bytes())
+        if isinstance(data, list) and all("inputSchema" in tool for tool in data):
+            return [{"description": "", **tool} for tool in data], False
+    tools = our_graph(OURS, catalog).tools.values()
+    return list(map(_flattened, tools)), any(tool.metadata.openapi for tool in tools)
+
+
+def _flattened(tool: Tool) -> Json:
+    """Keep an operation's id, texts, method, path, parameters and top-level body fields."""
+    operation = tool.metadata.openapi
+    route = f"{operation.method} {operation.path}" if operation else ""
+    properties = {
+        name: {key: schema[key] for key in ("type", "description") if key in schema}
+        for name, schema in tool.parameters.get("properties", {}).items()
+        if isinstance(schema, dict)
+    }
+    return {
+        "name": tool.name,
+        "description": "\n".join(filter(None, (tool.summary, tool.description, route))),
+        "inputSchema": {"type": "object", "properties": properties},
+    }
