@@ -46,6 +46,11 @@ def _needs(tool: Tool) -> set[str]:
     return {field.entity for field in tool.contract.consumes if field.required and field.entity}
 
 
+def _searches_everything(tool: Tool) -> bool:
+    is_general = tool.action == "search" and tool.resource in ("", "search")
+    return is_general and tool.metadata.openapi is not None
+
+
 def _head(entity: str) -> str:
     return entity.rpartition("_")[2]
 
@@ -60,7 +65,7 @@ class _Producers:
         self._needs = {name: _needs(tool) for name, tool in tools.items()}
         readers = [tool for tool in tools.values() if tool.action in (*grammar.READING, "unknown")]
         readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(self._needs[t.name])))
-        self._searches = [t for t in readers if t.action == "search" and t.resource in ("", "search") and not self._needs[t.name] and t.metadata.openapi]
+        self._searches = [t for t in readers if _searches_everything(t) and not self._needs[t.name]]
         for tool in readers:
             self._add(tool)
 

@@ -30,8 +30,10 @@ class Index:
         actions: Each tool's action, as a position in `ACTIONS`.
         shapes: Each tool's shape, as a position in `SHAPES`.
         many: Whether it reads or changes several things at once.
-        takes_id: Whether it requires an id.
+        ids_taken: The fewest ids that it requires in one argument: 0, 1, or 2 for a list.
         deprecated: Whether it is deprecated.
+        modules: A number for its module.
+        sibling_shapes: Whether any tool on the same kind of thing has each shape.
     """
 
     def __init__(
@@ -49,14 +51,12 @@ class Index:
         self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
         self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
         self.ids_taken = np.array(list(map(_ids_taken, tools)), dtype=float)
-        self.special = np.array([bool(w.verb) and w.verb not in grammar.GENERIC_WORDS and w.verb not in ("search", "inspect") for w in wordings], dtype=float)
         self.deprecated = np.array([tool.deprecated for tool in tools], dtype=float)
-        self.families = _numbered([(tool.resource.rpartition("_")[2] or tool.name) for tool in tools])
         self.modules = _numbered([tool.metadata.module or tool.name for tool in tools])
-        self.sibling_shapes = np.zeros((len(SHAPES), len(tools)), dtype=bool)
-        self.sibling_shapes[self.shapes, self.families] = True
-        self.sibling_actions = np.zeros((len(ACTIONS), len(tools)), dtype=bool)
-        self.sibling_actions[self.actions, self.families] = True
+        families = _numbered([tool.resource.rpartition("_")[2] or tool.name for tool in tools])
+        offered = np.zeros((len(tools), len(SHAPES)), dtype=bool)
+        offered[families, self.shapes] = True
+        self.sibling_shapes = offered[families]
         self._spelled: dict[str, list[int]] = {}
         for row, tool in enumerate(tools):
             for key in {tool.name.casefold(), tool.safe_name.casefold()}:

@@ -11,7 +11,6 @@ from rapidfuzz.distance import OSA
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import stem
 from graphify_core.language.vocabulary import Meaning
-from graphify_core.tuning import P
 
 Alternatives = tuple[tuple[int, float], ...]
 
@@ -20,6 +19,13 @@ _SHORTEST_RELATIVE = 4
 _SHORTEST_TYPO = 5
 _LONGEST_WORD = 40
 _MOST_RELATIVES = 4
+
+# How much a term counts when it is not the word itself.
+_SYNONYM = 0.6
+_SYNONYM_OF_KNOWN = 0.42  # the catalog has the word too
+_LATER_SYNONYM = 0.8  # times the one before it
+_RELATIVE = 0.5
+_GUESS = 0.7
 
 
 class Lexicon:
@@ -73,30 +79,28 @@ class Lexicon:
     def _alternatives(self, text: str, meaning: Meaning, capitals: bool) -> Alternatives:
         term = stem(text) if text else ""
         found = {term: 1.0} if term and term in self.terms else {}
-        strength = (
-            P["korean"] if not text else P["alias_known"] * P["alias"] if found else P["alias"]
-        )
+        strength = 1.0 if not text else _SYNONYM_OF_KNOWN if found else _SYNONYM
         if text.removesuffix("s") == "".join(word[0] for word in meaning):
             strength = 1.0  # initials say no more and no less than the words that they stand for
         meant = [stem(word) for word in meaning]
         for position, each in enumerate(dict.fromkeys(t for t in meant if t in self.terms)):
-            found.setdefault(each, strength * P["alias_decay"] ** position)
+            found.setdefault(each, strength * _LATER_SYNONYM**position)
         if text.isascii() and 1 < len(text) <= _LONGEST_WORD:
             if not found:
                 found = self._guesses(text, capitals, is_word=bool(meaning))
             for each in self._relatives(term):
                 closeness = min(len(each), len(term)) / max(len(each), len(term))
-                found.setdefault(each, P["relative"] * closeness**0.5)
+                found.setdefault(each, _RELATIVE * closeness**0.5)
         return tuple((self.terms[each], weight) for each, weight in found.items())
 
     def _guesses(self, text: str, capitals: bool, *, is_word: bool) -> dict[str, float]:
         initials = text.removesuffix("s") if text not in self._initialisms else text
         if (capitals or not set("aeiou") & set(text)) and initials in self._initialisms:
-            return {t: P["typo"] for t in self._initialisms[initials] if t in self.terms}
+            return {t: _GUESS for t in self._initialisms[initials] if t in self.terms}
         if is_word or stem(text) in grammar.VERB_STEMS:
             return {}
         if parts := self._parts(text):
-            return dict.fromkeys(parts, P["typo"])
+            return dict.fromkeys(parts, _GUESS)
         if len(text) < _SHORTEST_TYPO:
             return {}
         near = process.extractOne(
@@ -105,7 +109,7 @@ class Lexicon:
             scorer=OSA.distance,
             score_cutoff=1 + (len(text) > 8),
         )
-        return {stem(near[0]): P["typo"]} if near else {}
+        return {stem(near[0]): _GUESS} if near else {}
 
     def _parts(self, text: str, most: int = 4) -> list[str]:
         """Split run-together words, as in `renewtlscert`, into words of names and summaries."""

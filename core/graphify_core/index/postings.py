@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphify_core.index.fields import Field
-from graphify_core.tuning import P
 
 Floats = NDArray[np.floating]
 Ints = NDArray[np.integer]
@@ -27,6 +26,7 @@ class Channel(IntEnum):
     PRODUCES = 8  # rarity, if a field of the result holds it
     ENTITY = 9  # 1 for a thing whose id the tool requires
     PAIR = 10  # 1 for two terms that are adjacent in the name or summary
+    PRESENT = 11  # 1 for any term of the text
 
 
 _SHARES = {
@@ -42,18 +42,18 @@ _FLAGS = {
     Field.PAIRS: Channel.PAIR,
 }
 _RARITIES = {Field.ARGUMENTS: Channel.CONSUMES, Field.PRODUCES: Channel.PRODUCES}
-
-
-def _text_weights() -> dict[Field, float]:
-    return {
-        Field.NAME: P["f_name"],
-        Field.SUMMARY: P["f_summary"],
-        Field.DESCRIPTION: P["f_desc"],
-        Field.ARGUMENTS: P["f_fields"],
-        Field.ARGUMENT_TEXT: P["f_ftext"],
-        Field.MODULE: P["f_module"],
-        Field.PRODUCES: P["f_produces"],
-    }
+_TEXT_WEIGHTS = {
+    Field.NAME: 3.0,
+    Field.SUMMARY: 2.0,
+    Field.DESCRIPTION: 0.7,
+    Field.ARGUMENTS: 0.5,
+    Field.ARGUMENT_TEXT: 0.25,
+    Field.MODULE: 0.7,
+    Field.PRODUCES: 0.15,
+}
+_SATURATION = 1.5  # BM25's k1
+_LENGTH_EFFECT = 0.6  # BM25's b
+_LEAST_IDF = 0.2  # a term that every tool has must still match, as in a catalog of one
 
 
 class Postings:
@@ -62,7 +62,7 @@ class Postings:
     Attributes:
         terms: The column of each term.
         rarity: Each term's inverse document frequency, scaled so that the rarest has 1.
-        totals: The sum of each channel over each tool's terms.
+        entities: How many things each tool requires the id of.
     """
 
     def __init__(self, documents: Iterable[tuple[int, Field, list[str]]], size: int) -> None:
@@ -79,11 +79,12 @@ class Postings:
         self.rarity = _rarity(cell_term, self._tools, frequency, (size, len(self.terms)))
         self._text = self.rarity[cell_term] * saturate(frequency)
         self._values[:-1, Channel.TEXT] = self._text
+        self._values[:-1, Channel.PRESENT] = frequency > 0
         for kind, channel in (_SHARES | _FLAGS | _RARITIES).items():
             entries = np.flatnonzero(field == kind)
             value = np.ones(len(entries)) if kind in _FLAGS else self.rarity[term[entries]]
             if kind in _SHARES:
-                value = value ** P["cover_pow"]
+                value = np.sqrt(value)
                 value /= np.bincount(document[entries], value)[document[entries]]
             np.maximum.at(self._values[:, channel], cell[entries], value.astype(np.float32))
         self.entities = np.bincount(self._tools, self._values[:-1, Channel.ENTITY], size)
@@ -92,12 +93,12 @@ class Postings:
     def _frequency(self, field: Ints, owner: Ints, cell: Ints, count: Ints) -> Floats:
         """Weigh each count by its field, and against that field's length (Robertson's BM25F)."""
         frequency = np.zeros(len(self._keys))
-        for kind, weight in _text_weights().items():
+        for kind, weight in _TEXT_WEIGHTS.items():
             entries = np.flatnonzero(field == kind)
             if len(entries):
                 length = np.bincount(owner[entries], count[entries])
                 relative = length[owner[entries]] / length[length > 0].mean()
-                scale = weight / (1 - P["b"] + P["b"] * relative)
+                scale = weight / (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * relative)
                 frequency[cell[entries]] += count[entries] * scale
         return frequency
 
@@ -120,7 +121,7 @@ class Postings:
 
 def saturate(frequency: Floats) -> Floats:
     """Let repeats of a term count for less and less, approaching 1."""
-    return frequency / (frequency + P["k1"])
+    return frequency / (frequency + _SATURATION)
 
 
 def _count(
@@ -153,9 +154,7 @@ def _rarity(terms: Ints, tools: Ints, frequency: Floats, shape: tuple[int, int])
     from scipy.sparse import csr_matrix
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    # A passing mention, as in an argument's text, does not make a term common.
-    held = frequency >= P["df_min"]
-    matrix = csr_matrix((frequency[held], (tools[held], terms[held])), (max(shape[0], 1), shape[1]))
+    matrix = csr_matrix((frequency, (tools, terms)), (max(shape[0], 1), shape[1]))
     idf: Floats = TfidfTransformer().fit(matrix).idf_ - 1
     rarest = np.log((1 + max(shape[0], 1)) / 2)
-    return (np.minimum(idf, rarest) + P["idf_floor"]) / (rarest + P["idf_floor"])
+    return (np.minimum(idf, rarest) + _LEAST_IDF) / (rarest + _LEAST_IDF)

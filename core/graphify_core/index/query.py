@@ -13,7 +13,11 @@ from graphify_core.index.postings import Channel, Floats, Ints
 from graphify_core.language import grammar
 from graphify_core.language.request import Clause, Request, Word
 from graphify_core.language.tokenizer import stem
-from graphify_core.tuning import P
+
+_GENERIC = 0.3  # "get" and "create" are mostly counted by `action_match`
+_INITIALS = 0.4  # three words may spell a catalog's acronym by chance
+_OTHER_SYNONYMS = 0.3  # what a word's other terms add to its best
+_DAMPING = 0.5  # keeps the best of several poor matches from looking good
 
 
 class Role(IntEnum):
@@ -76,7 +80,7 @@ class Query:
         for concept in concepts:
             word = concept.word
             for term, weight in concept.terms:
-                sure = weight ** P["sure"]
+                sure = weight**0.5
                 found.append((Role.WORD, term, sure * word.weight))
                 if word.focus:
                     found.append((Role.FOCUS, term, sure * word.focus))
@@ -112,7 +116,7 @@ class Query:
 
 
 def _strength(concept: Concept) -> float:
-    return concept.word.weight * (P["generic"] if concept.is_generic else 1.0)
+    return concept.word.weight * (_GENERIC if concept.is_generic else 1.0)
 
 
 def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
@@ -145,7 +149,7 @@ def _compounds(words: Sequence[Word], lexicon: Lexicon) -> list[Word]:
             if stem(joined) in lexicon.terms:
                 found.append(words[end]._replace(text=joined, meaning=()))
             elif len(initials) == 3 and lexicon.is_acronym(initials):
-                found.append(Word(initials, weight=P["acronym"]))
+                found.append(Word(initials, weight=_INITIALS))
     return found
 
 
@@ -161,7 +165,8 @@ class Match:
     Attributes:
         rows: The tools' rows in the index.
         cells: What each of the query's terms is to each tool, as `[term, tool, channel]`.
-        text: The TF-IDF score of each tool for each entry of `Query.concepts`.
+        text: The TF-IDF score of each tool for each entry of `Query.concepts`, relative to the
+            best, which puts long and short requests on one scale.
     """
 
     def __init__(self, query: Query, rows: Ints) -> None:
@@ -174,16 +179,17 @@ class Match:
         flat = self.cells.reshape(terms, len(rows) * len(Channel))
         product = query.roles.reshape(roles * clauses, terms) @ flat
         self._overlap = product.reshape(roles, clauses, len(rows), len(Channel))
-        self.text = np.array([self._text(concepts) for concepts in query.concepts])
+        self._share = np.minimum(self._overlap, 1)
+        text = np.array([self._text(concepts) for concepts in query.concepts])
+        self.text = text / (text.max(axis=1, keepdims=True, initial=0.0) + _DAMPING)
 
     def overlap(self, role: Role, channel: Channel) -> Floats:
         """Sum one channel over the terms that play one role, as `[clause, tool]`."""
         return self._overlap[role, :, :, channel]
 
-    def met(self):
-        r = self.query.roles[Role.WORD]
-        x = r @ (self.cells[:, :, 0] > 0)
-        return x / (x.max(axis=1, keepdims=True) + 1)
+    def share(self, role: Role, channel: Channel) -> Floats:
+        """Return `overlap`, capped at 1."""
+        return self._share[role, :, :, channel]
 
     def _text(self, concepts: list[Concept]) -> Floats:
         """Count each word by its best term, so that a word with many synonyms counts once."""
@@ -198,4 +204,4 @@ class Match:
                 weights.append(weight * strength)
         scores = self.cells[slots, :, Channel.TEXT] * np.array(weights)[:, None]
         best: Floats = np.maximum.reduceat(scores, starts).sum(axis=0)
-        return best + P["rest"] * (scores.sum(axis=0) - best)
+        return best + _OTHER_SYNONYMS * (scores.sum(axis=0) - best)

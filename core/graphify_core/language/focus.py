@@ -8,10 +8,10 @@ from graphify_core.language.scanner import Token
 from graphify_core.language.segment import Segment
 from graphify_core.language.tokenizer import is_korean, is_plural, stem
 from graphify_core.language.vocabulary import Meaning, Vocabulary
-from graphify_core.tuning import P
 
 # Says whether a word, or what it stands for, is a kind of thing that a catalog's tools act on.
 IsThing = Callable[[str, Meaning], bool]
+_PHRASES_TRIED = 3
 
 
 class Focus(NamedTuple):
@@ -34,7 +34,7 @@ def find_focus(part: Segment, vocabulary: Vocabulary, is_thing: IsThing) -> Focu
     if part.is_korean:
         return _korean_focus(part, vocabulary, is_thing)
     phrases = list(_phrases(tokens, part.verb))
-    for phrase in phrases[: int(P["phrases"])]:
+    for phrase in phrases[:_PHRASES_TRIED]:
         things = [n for n in phrase if is_thing(tokens[n].text, tokens[n].meaning)]
         if things:
             # "The subnet of the network" is about a network, where subnets have no tools.
@@ -90,4 +90,6 @@ def _korean_focus(part: Segment, vocabulary: Vocabulary, is_thing: IsThing) -> F
         nouns.append(position)
         things += [position] * known
     head = (things or nouns)[-1:]
-    return Focus(dict.fromkeys(nouns[-2:] + things[-2:], 0.5) | dict.fromkeys(head, 1.0), bool(things))
+    return Focus(
+        dict.fromkeys(nouns[-2:] + things[-2:], 0.5) | dict.fromkeys(head, 1.0), bool(things)
+    )

@@ -10,7 +10,7 @@ from graphify_core.language.english import verb_actions
 from graphify_core.language.focus import Focus, IsThing, find_focus
 from graphify_core.language.scanner import Token, scan
 from graphify_core.language.segment import Segment
-from graphify_core.language.tokenizer import is_korean, is_plural, stem, words
+from graphify_core.language.tokenizer import is_korean, is_plural, words
 from graphify_core.language.vocabulary import (
     Meaning,
     Vocabulary,
@@ -18,7 +18,6 @@ from graphify_core.language.vocabulary import (
     korean_terms,
 )
 from graphify_core.tool import Action, Shape
-from graphify_core.tuning import P
 
 _MAX_CLAUSES = 12
 _VALUE_FIELDS = {kind: tuple(row.split()) for kind, row in grammar.data_rows("values.tsv")}
@@ -26,7 +25,17 @@ _VALUE_FIELDS = {kind: tuple(row.split()) for kind, row in grammar.data_rows("va
 _OPAQUE = frozenset({"id", "number", "reference", "name"})
 _IDENTIFYING = _OPAQUE | {"slug", "version", "mention", "path", "file"}
 # Kinds of value that are made of words, which may still describe a tool a little.
-_WORDY = {"text": "quoted", "name": "named", "slug": "slug", "id": "slug", "file": "slug"}
+_WORDY = {"text": 0.25, "name": 0.5, "slug": 0.15, "id": 0.15, "file": 0.15}
+
+# The weight of a word that says less about the tool than most.
+_SPOKEN = 0.25  # part of a title or message
+_INSIDE_PHRASE = 0.7
+_PROPER_NOUN = 0.8
+_ASIDE = 0.6
+_KIND_OF_VALUE = 0.3  # "email", for an address
+_SYLLABLE_PAIR = 0.7
+_BACKGROUND = 0.7  # from a clause that asks for nothing
+_ANTECEDENT = 0.9  # from the clause that "it" points to
 
 
 class Word(NamedTuple):
@@ -160,7 +169,7 @@ def _clauses(parts: list[_Part]) -> tuple[Clause, ...]:
             shared = sorted({*background, *range(n)})
         others = [parts[other] for other in shared]
         lead = max([part, *others], key=lambda p: (p.focus.is_thing, bool(p.focus.weights)))
-        share = P["background"] if part.focus.weights else P["antecedent"]
+        share = _BACKGROUND if part.focus.weights else _ANTECEDENT
         own = [w if part is lead else w._replace(focus=w.focus / 2) for w in part.words]
         own += [
             word._replace(weight=word.weight * share, focus=word.focus * (o is lead), verb=False)
@@ -190,7 +199,9 @@ def _clause(
     asked = parts[0].segment.tokens if parts and parts[0].segment.asks else tokens
     said = {token.text for token in asked if not token.negated and not token.spoken}
     said.update(meant for word in own if not word.verb for meant in word.meaning[:1])
-    said.update(meant for word in own if not word.text for meant in word.meaning[1:2] if not word.verb)
+    said.update(
+        meant for word in own if not word.text for meant in word.meaning[1:2] if not word.verb
+    )
     said.update(meant for word in own if word.verb for meant in word.meaning[:1])
     identifiers = sum(kind in _OPAQUE for kind in values)
     many = _many(asked, own, said, identifiers)
@@ -246,20 +257,20 @@ def _words(part: Segment, focus: Focus, vocabulary: Vocabulary) -> Iterator[Word
             if is_korean(token.text):
                 yield from _korean_words(token.text, vocabulary, *role, given)
                 continue
-            weight = P["quoted"] if token.spoken else P["inside"] if token.inside else 1.0
+            weight = _SPOKEN if token.spoken else _INSIDE_PHRASE if token.inside else 1.0
             if position and token.raw.istitle():
-                weight *= P["proper"]
+                weight *= _PROPER_NOUN
             if token.text in grammar.ASIDES:
-                weight *= P["aside"]
+                weight *= _ASIDE
             capitals = token.raw.removesuffix("s").isupper()
             yield Word(token.text * token.is_content, token.meaning, weight, *role, given, capitals)
 
 
 def _value_words(token: Token) -> Iterator[Word]:
     if fields := _VALUE_FIELDS.get(token.value):
-        yield Word("", fields[:2], P["kind"])
+        yield Word("", fields[:2], _KIND_OF_VALUE)
     if token.value in _WORDY:
-        weight = P[_WORDY[token.value]]
+        weight = _WORDY[token.value]
         for word in words(token.raw):
             if word not in grammar.STOP_WORDS and not word.isdigit():
                 yield Word(word, weight=weight)
@@ -272,7 +283,7 @@ def _korean_words(
     for number, (_, meaning) in enumerate(pieces, 1):
         last = number == len(pieces)
         yield Word("", meaning, 1.0, focus if last else focus / 2, verb and last, given and last)
-    yield from (Word(term, weight=P["bigram"]) for term in korean_terms(text))
+    yield from (Word(term, weight=_SYLLABLE_PAIR) for term in korean_terms(text))
 
 
 def _is_given(part: Segment, position: int) -> bool:

@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from graphify_core.language import grammar
-from graphify_core.language.tokenizer import HANGUL, UNSPACED, is_korean, is_plural, normalise, words
+from graphify_core.language.tokenizer import (
+    HANGUL,
+    UNSPACED,
+    is_korean,
+    is_plural,
+    normalise,
+    words,
+)
 from graphify_core.language.vocabulary import Meaning, Vocabulary
 
 _LETTER = rf"(?:[^\W{HANGUL}{UNSPACED}]|[\u0900-\u0dff])"

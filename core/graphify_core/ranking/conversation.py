@@ -9,10 +9,16 @@ from graphify_core.language.request import Clause, Request, Word
 from graphify_core.language.tokenizer import words
 from graphify_core.ranking.options import shorten
 from graphify_core.tool import Tool
-from graphify_core.tuning import P
 
 _TURNS = 3
 _LONGEST_TURN = 1000
+_LEAST_SUBJECT = 0.5  # a word that weighs no more is part of a value
+
+# The weight of a noun that is carried over.
+_FROM_TURN = 0.8
+_FROM_TOOL = 0.7
+_FADING = 0.5  # for each turn back that stood alone
+_BESIDE_SUBJECT = 0.7  # when this turn has a subject of its own
 
 
 def resolve(query: Query, context: Sequence[str], called: Sequence[Tool]) -> Request | None:
@@ -42,7 +48,7 @@ def _agrees(request: Request) -> bool:
 
 
 def _leans_on_context(query: Query) -> bool:
-    subjects = [c for c in query.concepts[-1] if not c.word.verb and c.word.weight > P["named"]]
+    subjects = [c for c in query.concepts[-1] if not c.word.verb and c.word.weight > _LEAST_SUBJECT]
     if query.request.refers_back:
         return True
     has_unknown_subject = any(word.focus for word in query.request.words)
@@ -68,12 +74,12 @@ def _carried(turns: Sequence[Request], called: Sequence[Tool]) -> list[Word]:
     carried = []
     if called:
         nouns = words(called[-1].resource)
-        carried += [Word(noun, weight=P["carry_tool"]) for noun in nouns[:-1]]
-        carried += [Word(noun, (), P["carry_tool"], 1.0, given=True) for noun in nouns[-1:]]
-    weight = P["carry"]
+        carried += [Word(noun, weight=_FROM_TOOL) for noun in nouns[:-1]]
+        carried += [Word(noun, (), _FROM_TOOL, 1.0, given=True) for noun in nouns[-1:]]
+    weight = _FROM_TURN
     for turn in turns:
         carried += [w._replace(weight=w.weight * weight) for w in turn.words if not w.verb]
-        weight *= 1.0 if turn.refers_back else P["fade"]
+        weight *= 1.0 if turn.refers_back else _FADING
     return carried
 
 
@@ -81,7 +87,7 @@ def _with_subject(clause: Clause, carried: Sequence[Word], identifiers: int) -> 
     has_subject = any(word.focus for word in clause.words)
     borrowed = (
         word._replace(
-            weight=word.weight * (P["carry_aside"] if has_subject else 1.0),
+            weight=word.weight * (_BESIDE_SUBJECT if has_subject else 1.0),
             focus=0.0 if has_subject else word.focus * word.weight,
         )
         for word in carried

@@ -7,11 +7,12 @@ from graphify_core.index.query import Match
 from graphify_core.network import Network, edges_into
 from graphify_core.ranking.sheet import Sheet
 from graphify_core.semantics.contract import is_opaque
-from graphify_core.tuning import P
 
 _STRONG = 3  # how many leading rows lend support
 _MOST_PREREQUISITES = 9
 _LEAST_STEP = 0.001  # keeps a lifted row apart from its neighbours after rounding
+_WIDEST_STEP = 0.3
+_LATER_PRODUCER = 1.0  # the points by which the request must favour a producer of worse fit
 
 
 class Expansion:
@@ -63,7 +64,7 @@ class Expansion:
         edges = [edge for column in leaders for edge in self._bring(column, taken)]
         ceiling = scores[leaders[-1]]
         below = (scores[c] for c in order if scores[c] < ceiling and sheet.rows[c] not in taken)
-        step = max(min((ceiling - next(below, 0.0)) / (len(edges) + 1), P["gap"]), _LEAST_STEP)
+        step = max(min((ceiling - next(below, 0.0)) / (len(edges) + 1), _WIDEST_STEP), _LEAST_STEP)
         for place, edge in enumerate(edges, 1):
             column = sheet.column(self._rows[edge.source])
             lift = ceiling - place * step - scores.get(column, 0.0)
@@ -99,7 +100,7 @@ class Expansion:
         def merit(place_and_edge: tuple[int, Edge]) -> float:
             place, edge = place_and_edge
             column = self._sheet.columns.get(self._rows[edge.source])
-            return (0.0 if column is None else float(scores[column])) - place * P["place"]
+            return (0.0 if column is None else float(scores[column])) - place * _LATER_PRODUCER
 
         return max(enumerate(e for e in edges if e.field == edges[0].field), key=merit)[1]
 

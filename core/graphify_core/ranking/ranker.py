@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -17,12 +17,15 @@ from graphify_core.ranking.conversation import resolve
 from graphify_core.ranking.expansion import Expansion
 from graphify_core.ranking.options import Search
 from graphify_core.ranking.sheet import LINE, Sheet
-from graphify_core.signals.scoring import SIGNALS, signal_points
+from graphify_core.signals.scoring import SIGNALS, signal_points, weight_table
 from graphify_core.signals.weights import Weights
-from graphify_core.tuning import P
 
 _SIGNAL_LINES = [LINE[key] for key in SIGNALS]
 _NAME_LEAD = 2.0  # how far a tool that the request names stands above all the others
+_SHORTLIST = 60
+_ALREADY_CALLED = 0.7
+_MOST_SUPPORT = 0.5
+_CLAUSE_LIFT = 0.7  # the share of its gap to the top that a clause's best tool makes up
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class Scored:
     boosts: Sequence[Boost]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Ranker:
     """Scores requests against one catalog. It holds no state, so threads can share it.
 
@@ -76,7 +79,7 @@ class Ranker:
         boosts = {key: booster(query) for key, booster in self.boosters.items()}
         named = list(filter(allowed, self._named(request))) if allowed else self._named(request)
 
-        rows = candidates(query, max(int(P["shortlist"]), search.top_k), allowed)
+        rows = candidates(query, max(_SHORTLIST, search.top_k), allowed)
         for boost in boosts.values():
             rows.update(filter(allowed, boost.rows) if allowed else boost.rows)
         sheet = Sheet(sorted(rows.union(named, also)))
@@ -88,16 +91,20 @@ class Ranker:
         for key, boost in boosts.items():
             sheet.add(key, slice(None), boost.points(match.rows) * self._scale(key))
         repeats = [sheet.columns[row] for row in set(called) if row in sheet.columns]
-        sheet.add("history", repeats, -P["history"] * self._scale("history"))
+        sheet.add("history", repeats, -_ALREADY_CALLED * self._scale("history"))
 
         clause_of = totals.argmax(axis=0).tolist()
         expansion = Expansion(sheet, match, clause_of, self.network, allowed or (lambda _: True))
-        expansion.support(P["graph"] * self._scale("graph"))
+        expansion.support(_MOST_SUPPORT * self._scale("graph"))
         leaders = self._lift_clause_leaders(sheet, totals)
         if named:
             leaders = self._lift_named(sheet, [sheet.columns[row] for row in named])
         expansion.expand(leaders, self._scale("graph_expansion"))
         return Scored(request, sheet, match, clause_of, frozenset(called), list(boosts.values()))
+
+    @cached_property
+    def _table(self) -> Floats:
+        return weight_table(self.weights) * np.array([[self._scale(key)] for key in SIGNALS])
 
     def _scale(self, key: str) -> float:
         return self.scales.get(key, 1.0)
@@ -112,9 +119,7 @@ class Ranker:
 
     def _points(self, match: Match) -> tuple[Floats, Floats]:
         """Return each signal's points for a tool's best clause, and the totals by clause."""
-        points = signal_points(match, self.weights)
-        if self.scales:
-            points *= np.array([self._scale(key) for key in SIGNALS])[:, None, None]
+        points = signal_points(match, self._table)
         totals = points.sum(axis=0)
         return points[:, totals.argmax(axis=0), np.arange(len(match.rows))], totals
 
@@ -135,7 +140,7 @@ class Ranker:
             return []
         scores = sheet.scores()
         leaders = list(set((totals + (scores - totals.max(axis=0))).argmax(axis=1).tolist()))
-        share = min(P["lead"] * self._scale("clause"), 0.99)
+        share = min(_CLAUSE_LIFT * self._scale("clause"), 0.99)
         sheet.add("clause", leaders, (scores.max() - scores[leaders]) * share)
         return leaders
 

@@ -16,16 +16,14 @@ def action_match(match: Match) -> Features:
     """Compare actions and verbs, and count against what was not asked for or was ruled out."""
     refused = match.query.request.refused_actions
     table = np.array([_agreement(clause.actions, refused) for clause in match.clauses])
-    same, opposed, destructive, forbidden = table[:, :, match.index.actions[match.rows]].swapaxes(
-        0, 1
-    )
+    actions = match.index.actions[match.rows]
+    same, opposed, destructive, forbidden = table[:, :, actions].swapaxes(0, 1)
     return {
         "same_action": same,
-        "same_verb": np.minimum(match.overlap(Role.VERB, Channel.VERB), 1),
-        "other_verb": -match.index.special[match.rows] * (match.overlap(Role.WORD, Channel.VERB) == 0),
+        "same_verb": match.share(Role.VERB, Channel.VERB),
         "opposed_action": -opposed,
         "unasked_delete": -destructive,
-        "ruled_out": -np.minimum(forbidden + match.overlap(Role.REFUSED, Channel.VERB), 1),
+        "ruled_out": -np.maximum(forbidden, match.share(Role.REFUSED, Channel.VERB)),
     }
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from graphify_core.index.index import SHAPES
 from graphify_core.index.postings import Channel
 from graphify_core.index.query import Match, Role
 from graphify_core.signals.signal import Features
@@ -9,25 +10,25 @@ from graphify_core.signals.signal import Features
 
 def contract_match(match: Match) -> Features:
     """Match supplied values to arguments, and wanted things to the fields of the result."""
-    index, overlap = match.index, match.overlap
-    ids = np.array([[clause.identifiers] for clause in match.clauses])
-    wants_many = np.array([[c.shape != "mutation" or bool(c.many)] for c in match.clauses])
-    wants_list = np.array([[c.shape == "list"] for c in match.clauses])
-    taken = index.ids_taken[match.rows]
-    mentioned = overlap(Role.WORD, Channel.ENTITY) + overlap(Role.HINT, Channel.ENTITY)
-    given = np.minimum(overlap(Role.GIVEN, Channel.ENTITY), 1)
-    consumed = np.minimum(overlap(Role.GIVEN, Channel.CONSUMES), 1)
+    index, rows, share = match.index, match.rows, match.share
+    facts = [
+        (c.identifiers, c.shape != "mutation" or bool(c.many), c.shape == "list")
+        for c in match.clauses
+    ]
+    ids, may_be_many, wants_list = np.array(facts).T[:, :, None]
+    taken = index.ids_taken[rows]
+    has_ids = ids >= taken
+    hinted = share(Role.HINT, Channel.ENTITY)
+    unmentioned = index.postings.entities[rows] - match.overlap(Role.WORD, Channel.ENTITY) - hinted
+    is_list = index.shapes[rows] == SHAPES.index("list")
     return {
-        "takes_given_id": given,
-        "lists_under_given": given * wants_list * (index.shapes[match.rows] == 1),
-        "ignores_given": -np.minimum(overlap(Role.GIVEN, Channel.HEAD), 1) * (given == 0) * (consumed == 0),
-        "ignores_given2": -np.minimum(overlap(Role.GIVEN, Channel.HEAD), 1) * (given == 0),
-        "takes_an_id": (taken > 0) & (ids >= taken),
-        "lacks_id": -1.0 * (ids < taken) * wants_many,
-        "given_consumed": consumed,
-        "takes_hint_id": np.minimum(overlap(Role.HINT, Channel.ENTITY), 1),
-        "takes_value": np.minimum(overlap(Role.HINT, Channel.CONSUMES), 1),
-        "takes_word": np.sqrt(overlap(Role.WORD, Channel.CONSUMES)),
-        "returns_word": np.minimum(overlap(Role.WORD, Channel.PRODUCES), 1),
-        "unmentioned_id": -np.clip(index.postings.entities[match.rows] - mentioned, 0, 2),
+        "takes_an_id": has_ids & (taken > 0),
+        "takes_given_thing": share(Role.GIVEN, Channel.CONSUMES),
+        "lists_under_given": share(Role.GIVEN, Channel.ENTITY) * (wants_list * is_list),
+        "needs_given_value": hinted,
+        "takes_value": share(Role.HINT, Channel.CONSUMES),
+        "takes_word": np.sqrt(match.overlap(Role.WORD, Channel.CONSUMES)),
+        "returns_word": share(Role.WORD, Channel.PRODUCES),
+        "lacks_id": ~has_ids * -may_be_many,
+        "unmentioned_id": -np.minimum(np.maximum(unmentioned, 0), 2),
     }

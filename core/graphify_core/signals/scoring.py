@@ -24,7 +24,6 @@ SIGNALS: Mapping[str, Signal] = {
     "contract_match": contract_match,
     "deprecation": deprecation,
 }
-_LINE = {key: line for line, key in enumerate(SIGNALS)}
 
 
 def signal_features(match: Match) -> tuple[tuple[tuple[str, str], ...], Floats]:
@@ -40,10 +39,15 @@ def signal_features(match: Match) -> tuple[tuple[tuple[str, str], ...], Floats]:
     return tuple(found), values
 
 
-def signal_points(match: Match, weights: Weights) -> Floats:
+def weight_table(weights: Weights) -> Floats:
+    """Lay weights out as `[signal, feature]`. They are listed in the order of the features."""
+    table = np.zeros((len(SIGNALS), sum(map(len, weights.values()))))
+    lines = [line for line, key in enumerate(SIGNALS) for _ in weights[key]]
+    table[lines, range(len(lines))] = [each for key in SIGNALS for each in weights[key].values()]
+    return table
+
+
+def signal_points(match: Match, table: Floats) -> Floats:
     """Return what each signal gives each tool for each clause, as `[signal, clause, tool]`."""
-    names, values = signal_features(match)
-    table = np.zeros((len(SIGNALS), len(names)))
-    for column, (key, name) in enumerate(names):
-        table[_LINE[key], column] = weights[key].get(name, 0.0)
-    return (table @ values.reshape(len(names), -1)).reshape(len(SIGNALS), *values.shape[1:])
+    _, values = signal_features(match)
+    return (table @ values.reshape(len(values), -1)).reshape(len(SIGNALS), *values.shape[1:])

@@ -5,24 +5,19 @@ import numpy as np
 from graphify_core.index.postings import Channel
 from graphify_core.index.query import Match, Role
 from graphify_core.signals.signal import Features
-from graphify_core.tuning import P
 
 
 def seed(match: Match) -> Features:
     """Measure TF-IDF, and how much of the tool's name and summary the request accounts for."""
-    # Dividing by the best puts long and short requests on one scale; the added constant keeps
-    # the best of several poor matches from looking good.
-    text = match.text / (match.text.max(axis=1, keepdims=True) + P["damp"])
-    name = np.minimum(match.overlap(Role.WORD, Channel.NAME), 1)
-    headline = np.minimum(match.overlap(Role.WORD, Channel.HEADLINE), 1)
+    clause_text = match.text[: len(match.clauses)]
+    met = match.overlap(Role.WORD, Channel.PRESENT)
     return {
-        "clause_text": text[: len(match.clauses)],
-        "request_text": text[-1],
-        "name_whole": name**3,
-        "raw_text": np.log1p(match.text[: len(match.clauses)]),
-        "text_sq": text[: len(match.clauses)] ** 2,
-        "words_met": match.met(),
-        "name_covered": name,
-        "summary_covered": headline,
+        "clause_text": clause_text,
+        "leading_text": clause_text**2,
+        "request_text": match.text[-1],
+        "words_met": met / (met.max(axis=1, keepdims=True) + 1),
+        "subject_met": match.share(Role.FOCUS, Channel.TEXT),
+        "name_covered": match.share(Role.WORD, Channel.NAME),
+        "summary_covered": match.share(Role.WORD, Channel.HEADLINE),
         "adjacent_words": np.sqrt(match.overlap(Role.PAIR, Channel.PAIR)),
     }

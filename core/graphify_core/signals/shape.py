@@ -10,33 +10,36 @@ from graphify_core.index.query import Match
 from graphify_core.signals.signal import Features
 from graphify_core.tool import Shape
 
+_COUNTING = 5
+
 
 def shape_match(match: Match) -> Features:
     """Compare the shape that each clause wants with the one that each tool returns."""
-    index = match.index
+    index, rows = match.index, match.rows
     table = np.array([_agreement(clause.shape, clause.many) for clause in match.clauses])
-    same, number = table[:, :, index.shapes[match.rows], index.many[match.rows]].swapaxes(0, 1)
+    same, change, unfit, number = table[:, :, index.shapes[rows], index.many[rows]].swapaxes(0, 1)
     wanted = [SHAPES.index(clause.shape) for clause in match.clauses]
-    has_better = index.sibling_shapes[np.ix_(wanted, index.families[match.rows])]
-    reads = np.array([[c.shape in ("list", "single", "count")] for c in match.clauses])
-    is_reader = index.shapes[match.rows] < 3
     return {
-        "same_shape": same * reads,
-        "same_mutation": same * ~reads,
-        "sibling_fits_better": -1.0 * (has_better & (same == 0) & reads & is_reader),
+        "same_shape": same,
+        "both_change": change,
+        "sibling_fits_better": -unfit * index.sibling_shapes[rows].T[wanted],
         "other_number": -number,
     }
 
 
 @cache
 def _agreement(wanted: Shape, many: bool | None) -> Floats:
-    """Tabulate the fit of each shape, for a tool that handles one thing and one that handles many."""
-    table = np.zeros((2, len(SHAPES), 2))
-    if wanted != "unknown":
-        table[0, SHAPES.index(wanted)] = 1
+    """Tabulate four ways that each shape fits, for a tool that handles one thing and many."""
+    table = np.zeros((4, len(SHAPES), 2))
+    same, change, unfit, number = table
+    own = SHAPES.index(wanted)
     if wanted == "mutation":
-        table[1, SHAPES.index(wanted), int(not many)] = 1
-    if wanted == "count":
-        # Few tools count, so one that does is telling; a list can be counted too.
-        table[0, SHAPES.index("count")], table[0, SHAPES.index("list")] = 2, 1
+        change[own] = number[own, int(not many)] = 1
+    elif wanted != "unknown":
+        same[own] = 1
+        if wanted == "count":
+            # Few tools count, so one that does is telling; a list can be counted too.
+            same[own], same[SHAPES.index("list")] = _COUNTING, 1
+        reading = [SHAPES.index(shape) for shape in ("single", "list", "count")]
+        unfit[reading] = same[reading] == 0
     return table

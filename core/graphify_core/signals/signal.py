@@ -12,7 +12,7 @@ Features = Mapping[str, Floats]
 class Signal(Protocol):
     """Measures how well each candidate fits each clause of a request.
 
-    A signal's points are the sum of its features, each times its weight in `weights.py`.
+    A signal's points are the sum of its features, each times its weight in `weights.json`.
     """
 
     def __call__(self, match: Match, /) -> Features:

@@ -1,0 +1,120 @@
+"""Fit the feature weights: `python -m benchmarks.fit`.
+
+The loss is a listwise softmax: each wanted tool should beat the candidates that are not relevant.
+No weight may be negative, so that a feature means what its name says on any catalog.
+"""
+
+import copy
+import json
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+
+import click
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, Suite, find_suites
+from graphify_core.graph import ToolGraph
+from graphify_core.index.postings import Floats
+from graphify_core.ranking.options import checked_search
+from graphify_core.signals.scoring import signal_features
+from graphify_core.signals.weights import Weights
+
+Feature = tuple[str, str]
+
+# Conversational requests on real APIs are what agents mostly meet.
+_REAL_API_EMPHASIS = 3.0
+_SHRINKAGE = 1e-3
+_ROUNDS = 3
+_FLOORS = {
+    # `semantic_evidence` reports a match when a signal gave points, so a match must give some.
+    ("shape_match", "same_shape"): 0.2,
+    ("module_match", "module_covered"): 0.2,
+    # Too few labelled requests forbid anything for the fit to learn what users expect of "don't".
+    ("action_match", "ruled_out"): 1.0,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """One wanted tool and its rivals, as `[feature, clause, tool]`; the wanted one is first."""
+
+    values: Floats
+    emphasis: float
+
+
+def examples(suite: Suite, graph: ToolGraph) -> tuple[list[Feature], list[Example]]:
+    """Return the features' names, and an example for each wanted tool among the candidates."""
+    emphasis = _REAL_API_EMPHASIS if suite.name in REAL_APIS else 1.0
+    names: Iterable[Feature] = ()
+    found = []
+    for request in suite.requests():
+        match = graph._ranker.score(checked_search(request.query, 10)).match
+        if not request.relevant or not len(match.rows):
+            continue
+        names, values = signal_features(match)
+        tools = [match.index.tools[row].name for row in match.rows]
+        rivals = [n for n, name in enumerate(tools) if name not in request.relevant]
+        wanted = [request.target] if request.target else request.relevant
+        found += [
+            Example(values[:, :, [tools.index(name), *rivals]], emphasis / len(wanted))
+            for name in wanted
+            if name in tools
+        ]
+    return list(names), found
+
+
+def fit(names: list[Feature], data: list[Example], without: Collection[Feature] = ()) -> Weights:
+    """Fit the weights, holding those in `without` at zero."""
+    bounds = [(0, 0) if name in without else (_FLOORS.get(name, 0), None) for name in names]
+    weights = np.array([0.0 if name in without else 0.5 for name in names])
+    sizes = np.array([example.values.shape[2] for example in data])
+    starts = sizes.cumsum() - sizes
+    emphasis = np.array([example.emphasis for example in data])
+    emphasis /= emphasis.sum()
+
+    def loss(trial: Floats, table: Floats) -> tuple[float, Floats]:
+        scores = table @ trial
+        odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), sizes))
+        chance = odds / np.repeat(np.add.reduceat(odds, starts), sizes)
+        value = -emphasis @ np.log(chance[starts]) + _SHRINKAGE * trial @ trial
+        chance[starts] -= 1
+        return value, (chance * np.repeat(emphasis, sizes)) @ table + 2 * _SHRINKAGE * trial
+
+    # A tool is scored by its best clause, and which that is depends on the weights.
+    for _ in range(_ROUNDS):
+        table = np.concatenate([_by_best_clause(example.values, weights) for example in data])
+        weights = minimize(loss, weights, (table,), "L-BFGS-B", True, bounds=bounds).x
+    fitted: Weights = {}
+    for (signal, feature), weight in zip(names, weights, strict=True):
+        fitted.setdefault(signal, {})[feature] = round(float(weight), 2)
+    return fitted
+
+
+def _by_best_clause(values: Floats, weights: Floats) -> Floats:
+    best = np.tensordot(weights, values, 1).argmax(axis=0)
+    return values[:, best, np.arange(len(best))].T
+
+
+def reweighted(graph: ToolGraph, weights: Weights, scales: Mapping[str, float] = {}) -> ToolGraph:
+    """Return the graph with other feature weights, and multipliers for whole signals."""
+    other = copy.copy(graph)
+    other._ranker = replace(graph._ranker, weights=weights, scales=scales)
+    return other
+
+
+@click.command()
+@click.option("--suites", type=Path, default=DEFAULT_FOLDER, help="A folder of suites.")
+def main(suites: Path) -> None:
+    """Fit the weights on every suite and write them into the package."""
+    collected = [examples(suite, suite.graph()) for suite in find_suites(suites)]
+    weights = fit(collected[0][0], [example for _, data in collected for example in data])
+    text = json.dumps(weights, indent=2) + "\n"
+    Path(str(files("graphify_core.signals") / "weights.json")).write_text(text, encoding="utf-8")
+    print(text, end="")
+
+
+if __name__ == "__main__":
+    main()
