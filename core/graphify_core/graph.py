@@ -62,7 +62,7 @@ class ToolGraph:
             ArgumentError: An option is wrong.
         """
         building.check_options(options)
-        sources = list(source) if isinstance(source, list | tuple) else [source]
+        sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if not sources:
             raise ArgumentError("Give at least one path or URL.")
         if progress := options.get("progress"):

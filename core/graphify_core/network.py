@@ -19,7 +19,7 @@ _MOST_PRODUCERS = 3
 
 
 def build_network(tools: Mapping[str, Tool], stated: Iterable[Edge]) -> Network:
-    """Return a frozen graph with a node for each tool; each edge's `edge` attribute is its `Edge`."""
+    """Return a frozen graph of tool names; each edge's `edge` attribute is its `Edge`."""
     network: Network = nx.MultiDiGraph()
     network.add_nodes_from(tools)
     for edge in (*stated, *_declared(tools), *_Producers(tools).edges()):

@@ -62,7 +62,7 @@ class FieldReader:
         return found
 
     def read(self, tool: Tool, wording: Wording) -> Iterator[tuple[Field, list[str]]]:
-        """Yield each field's terms. `TITLE` and `HEADLINE` come once more for each alias or example."""
+        """Yield each field's terms; `TITLE` again for each alias, `HEADLINE` for each example."""
         terms, short, metadata = self._terms, self._short, tool.metadata
         name = terms(tool.name)
         path = [term for step in wording.path for term in short(" ".join(step.words))]

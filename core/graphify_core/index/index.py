@@ -67,7 +67,7 @@ class Index:
         return parse_request(text, self.vocabulary, self.lexicon.is_thing)
 
     def named(self, name: str) -> list[int]:
-        """Return the rows of the tools with this name, ignoring case only if none has it exactly."""
+        """Return the rows of the tools with this name, ignoring case if none has it exactly."""
         rows = self._spelled.get(name.casefold(), [])
         exact = [row for row in rows if name in (self.tools[row].name, self.tools[row].safe_name)]
         return exact or rows

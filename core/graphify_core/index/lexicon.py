@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -124,7 +124,8 @@ class Lexicon:
         """Find terms of names and summaries that start or end with this one, or start it."""
         if len(term) < _SHORTEST_RELATIVE:
             return []
-        joined, longer = self._joined, []
+        joined = self._joined
+        longer: list[str] = []
         at = joined.find(term)
         while at >= 0 and len(longer) < _MOST_RELATIVES:
             start, end = joined.rfind("\n", 0, at) + 1, joined.find("\n", at)
@@ -144,7 +145,7 @@ def _initialisms(titles: Iterable[Sequence[str]]) -> dict[str, tuple[str, ...]]:
             "" if word in grammar.STOP_WORDS or stem(word) in grammar.GENERIC_TERMS else stem(word)
             for word in title
         )
-        runs.update(zip(nouns, nouns[1:], strict=False))
+        runs.update(pairwise(nouns))
         runs.update(zip(nouns, nouns[1:], nouns[2:], strict=False))
     by_use = sorted((count, run) for run, count in runs.items() if all(run))
     return {"".join(term[0] for term in run): run for _, run in by_use}

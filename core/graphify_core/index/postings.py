@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,7 +110,7 @@ class Postings:
         spans = [slice(self._starts[term], self._starts[term + 1]) for term in weights]
         tools = np.concatenate([self._tools[span] for span in spans])
         scores = [self._text[s] * weight for s, weight in zip(spans, weights.values(), strict=True)]
-        return np.bincount(tools, np.concatenate(scores), self._size)
+        return np.asarray(np.bincount(tools, np.concatenate(scores), self._size), float)
 
     def cells(self, terms: Ints, tools: Ints) -> Floats:
         """Return the values of some terms for some tools, as `[term, tool, channel]`."""
@@ -146,7 +147,9 @@ def _count(
         {term: int(column) for term, column in counter.vocabulary_.items()},
         np.array(owners, dtype=np.int32),
         np.array(fields, dtype=np.int8),
-        *(part[1:] for part in (counts.row, counts.col, counts.data)),
+        counts.row[1:],
+        counts.col[1:],
+        counts.data[1:],
     )
 
 
@@ -156,5 +159,5 @@ def _rarity(terms: Ints, tools: Ints, frequency: Floats, shape: tuple[int, int])
 
     matrix = csr_matrix((frequency, (tools, terms)), (max(shape[0], 1), shape[1]))
     idf: Floats = TfidfTransformer().fit(matrix).idf_ - 1
-    rarest = np.log((1 + max(shape[0], 1)) / 2)
+    rarest = log((1 + max(shape[0], 1)) / 2)
     return (np.minimum(idf, rarest) + _LEAST_IDF) / (rarest + _LEAST_IDF)

@@ -195,7 +195,8 @@ class Match:
         """Count each word by its best term, so that a word with many synonyms counts once."""
         if not concepts:
             return np.zeros(len(self.rows))
-        slots, weights, starts = [], [], []
+        slots: list[int] = []
+        weights, starts = [], []
         for concept in concepts:
             starts.append(len(slots))
             strength = _strength(concept)
@@ -204,4 +205,5 @@ class Match:
                 weights.append(weight * strength)
         scores = self.cells[slots, :, Channel.TEXT] * np.array(weights)[:, None]
         best: Floats = np.maximum.reduceat(scores, starts).sum(axis=0)
-        return best + _OTHER_SYNONYMS * (scores.sum(axis=0) - best)
+        every: Floats = scores.sum(axis=0)
+        return best + _OTHER_SYNONYMS * (every - best)

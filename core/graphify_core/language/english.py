@@ -16,6 +16,7 @@ _OBJECTS = frozenset({"it", "them", "him", "her"})
 _INDEFINITE = frozenset({"a", "an", "another", "new"})
 _OBLIGING = frozenset({"should", "must"})
 _AWAY = frozenset({"off", "out", "away"})
+_CHANGED = frozenset({("is", "now"), ("are", "now"), ("from", "now"), ("a", "new")})
 
 
 def verb_actions(token: Token, *, inflected: bool = False) -> tuple[Action, ...]:
@@ -141,10 +142,9 @@ def _refine(
     if actions is _WRITE and not _AWAY.isdisjoint(after):
         return position, _UNDO
     subject = [token.text for token in tokens[:position]]
-    if subject[-1:] and subject[-1] in _OBLIGING and _SPEAKERS.isdisjoint(subject):
+    if not _OBLIGING.isdisjoint(subject[-1:]) and {*_SPEAKERS, "you"}.isdisjoint(subject):
         # "The hook should post to ..." describes a thing as it is to become.
-        if "you" not in subject:
-            return -1, _CHANGE
+        return -1, _CHANGE
     return position, actions
 
 
@@ -158,9 +158,6 @@ def _implied(texts: list[str]) -> tuple[Action, ...]:
     if any(first in grammar.WISHES and second in _INDEFINITE for first, second in pairs):
         return ("create", "read")
     return ()
-
-
-_CHANGED = frozenset({("is", "now"), ("are", "now"), ("from", "now"), ("a", "new")})
 
 
 def _mark_spoken(tokens: list[Token]) -> None:

@@ -62,7 +62,7 @@ class Vocabulary:
 
     def _korean_pieces(self, word: str) -> tuple[tuple[str, Meaning], ...]:
         """Split a Korean word into known stems by longest prefix, passing over the rest."""
-        pieces = []
+        pieces: list[tuple[str, Meaning]] = []
         start = 0
         while start < len(word) and not (start and _is_suffix(word[start:])):
             piece = self._longest_korean(word[start:], inside=bool(start and not pieces))

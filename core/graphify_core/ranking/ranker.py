@@ -104,7 +104,8 @@ class Ranker:
 
     @cached_property
     def _table(self) -> Floats:
-        return weight_table(self.weights) * np.array([[self._scale(key)] for key in SIGNALS])
+        scales: Floats = np.array([[self._scale(key)] for key in SIGNALS])
+        return weight_table(self.weights) * scales
 
     def _scale(self, key: str) -> float:
         return self.scales.get(key, 1.0)

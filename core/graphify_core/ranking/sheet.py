@@ -71,6 +71,6 @@ class Sheet:
     def order(self) -> list[int]:
         """Return the columns with a score above zero, best first; ties go by name."""
         scores = self.scores()
-        order = np.lexsort((self.rows, -scores))
+        order = np.lexsort((np.array(self.rows), -scores))
         columns: list[int] = order[: np.count_nonzero(scores > 0)].tolist()
         return columns

@@ -13,6 +13,7 @@ _NOT_NOUNS = grammar.STOP_WORDS | grammar.SHAPE_WORDS | grammar.MODIFIERS | {"id
 _QUALIFIERS = grammar.PREPOSITIONS | {"that", "which"}
 _PLAIN_VERBS = grammar.GENERIC_WORDS - {"post"}
 _LONGEST_RESOURCE = 3
+_TERSE = 6  # a summary of so few words names nothing but the tool's own resource
 _SHORTEST_ABBREVIATION = 3
 
 
@@ -92,9 +93,8 @@ def _from_path(wording: Wording) -> list[str]:
         ends = [n for n, p in enumerate(phrases, 1) if described and _spells(described[-1], p[-1])]
         if ends and not is_plural((wording.path[-1].words or ("",))[-1]):
             phrases = phrases[: ends[-1]]
-        elif described and not any(_spells(w, phrases[-1][-1]) for w in wording.headline):
-            if len(wording.headline) < 7:
-                return described
+        elif described and _is_terse_without(wording.headline, phrases[-1][-1]):
+            return described
     nouns = phrases[-1]
     named = _from_name(wording.name, wording.verb)
     for spelled in (named, described):
@@ -107,6 +107,10 @@ def _from_path(wording: Wording) -> list[str]:
     # The parent is part of the resource when the name says so: `member delivery`.
     parent = phrases[-2][-1:] if len(phrases) > 1 else []
     return parent + nouns if parent and named[-len(nouns) - 1 :] == parent + nouns else nouns
+
+
+def _is_terse_without(headline: Sequence[str], noun: str) -> bool:
+    return len(headline) <= _TERSE and not any(_spells(word, noun) for word in headline)
 
 
 def _spells(word: str, noun: str) -> bool:

@@ -76,7 +76,7 @@ def path_steps(path: str, name: tuple[str, ...]) -> tuple[Step, ...]:
 
 
 def _as_named(word: str, name: tuple[str, ...]) -> tuple[str, ...]:
-    """Split a run-together word of a path where the name does: `rolebindings`, `readRoleBinding`."""
+    """Split a path's `rolebindings` where a name such as `readRoleBinding` does."""
     for start, first in enumerate(name):
         if word.startswith(first):
             for end in range(start + 2, min(start + 5, len(name)) + 1):
