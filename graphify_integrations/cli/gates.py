@@ -50,7 +50,7 @@ def _gate(text: str) -> Gate:
         )
     try:
         if 0 <= (minimum := float(number)) <= 1:
-            return Gate(kind.strip(), metric, minimum)
+            return Gate(kind.strip().lower(), metric, minimum)
     except ValueError:
         pass
     raise click.BadParameter(f"{number!r} is not a fraction from 0 to 1, such as 0.6.")

@@ -21,7 +21,7 @@ class LabelledRequest(Model):
         relevant: The tools' names; empty when no tool fits. Left out, it is `target` alone.
         id: Your own label for the request.
         target: The tool that finally answers.
-        kind: The group that the request is reported in.
+        kind: The group that the request is reported in, in lower case.
         context: The user's earlier requests, oldest first.
         history: The tools already called, oldest first.
     """
@@ -54,6 +54,11 @@ class LabelledRequest(Model):
     @classmethod
     def _null_is_empty(cls, value: Any) -> Any:
         return "" if value is None else value
+
+    @field_validator("kind")
+    @classmethod
+    def _in_any_case(cls, kind: str) -> str:
+        return kind.lower()
 
 
 # Requests by where they were given, such as `requests.csv, line 4`.
