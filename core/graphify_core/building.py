@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from graphify_core.catalog import Catalog
 from graphify_core.collection import Collection, is_collection, read_collection
 from graphify_core.edge import Edge
+from graphify_core.embedding import Embedding, embedding_booster
 from graphify_core.errors import ArgumentError, did_you_mean, first_problem
 from graphify_core.index.index import Index
 from graphify_core.language.phrase_file import read_vocabulary
@@ -32,12 +33,15 @@ class GraphOptions(TypedDict, total=False):
         vocabulary: Your own phrases and the catalog words that they stand for, as a mapping or
             the path of a two-column file.
         weights: A multiplier for the points of a signal, by its key in `score_breakdown`.
+        embedding: Turns on the `embedding` signal: `"local"`, a LangChain or LlamaIndex embedding,
+            or a function from a list of texts to their vectors. A collection does not store it.
         progress: Called with the name of each stage of the build as it starts.
     """
 
     edges: Iterable[Edge | Mapping[str, str] | tuple[str, str]] | None
     vocabulary: Mapping[str, str] | Source | None
     weights: Mapping[str, float] | None
+    embedding: Embedding | None
     progress: Progress | None
 
 
@@ -93,7 +97,9 @@ def _edge(given: Any) -> Edge:
     return edge if edge.evidence else edge.model_copy(update={"evidence": reason})
 
 
-def fit(collection: Collection, progress: Progress | None = None) -> tuple[Collection, Ranker]:
+def fit(
+    collection: Collection, progress: Progress | None = None, embedding: Embedding | None = None
+) -> tuple[Collection, Ranker]:
     """Derive what is unstated, and fit the index and the edges."""
     report = progress or (lambda _: None)
     report(f"Describing {len(collection.tools):,} tools")
@@ -104,5 +110,8 @@ def fit(collection: Collection, progress: Progress | None = None) -> tuple[Colle
     report("Linking producers to consumers")
     stated = sorted(set(collection.edges), key=lambda edge: tuple(edge.model_dump().values()))
     network = build_network({tool.name: tool for tool in tools}, stated)
-    ranker = Ranker(index, network, collection.weights, {}, WEIGHTS)
+    boosters = {}
+    if embedding is not None and collection.weights.get("embedding") != 0:
+        boosters["embedding"] = embedding_booster(embedding, tools, report)
+    ranker = Ranker(index, network, collection.weights, boosters, WEIGHTS)
     return collection.model_copy(update={"tools": tools, "edges": tuple(stated)}), ranker

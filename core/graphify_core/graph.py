@@ -114,7 +114,8 @@ class ToolGraph:
             for name in tool.depends_on
             if name not in names
         ]
-        return cls(*building.fit(collection, options.get("progress")), (*catalog.notices, *unmet))
+        fitted = building.fit(collection, options.get("progress"), options.get("embedding"))
+        return cls(*fitted, (*catalog.notices, *unmet))
 
     def save(self, path: Source) -> None:
         """Write the graph as a JSON collection. A crash leaves any older file whole.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from graphify_integrations.cli.output import check_destination, json_option, write, write_json
+from graphify_integrations.cli.output import check_destination, json_option, say, write, write_json
 from graphify_integrations.cli.sources import Sources, source_options
 from graphify_integrations.display.text import counted, plain
 
@@ -20,6 +20,8 @@ def build(*, sources: Sources, output: str, as_json: bool) -> None:
     check_destination(output, [*catalogs, *sources.side_files])
     graph = sources.load()
     graph.save(output)
+    if sources.embedding:
+        say("Notice: a collection holds no embeddings. Give --embedding whenever you use it.")
     tools, edges = len(graph.tools), graph.network.size()
     if as_json:
         notices = [{"location": each.location, "message": each.message} for each in graph.notices]

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -63,6 +63,11 @@ _OPTIONS = (
         metavar="FILE",
         help="Your own phrases, and the catalog words that they stand for.",
     ),
+    click.option(
+        "--embedding",
+        type=click.Choice(["local"]),
+        help="Add the embedding signal, from a small model that is downloaded once.",
+    ),
     click.option("--all-notices", is_flag=True, help="List all that was skipped or repaired."),
 )
 
@@ -76,6 +81,7 @@ class Sources:
     timeout: float
     allow_refs: tuple[str, ...]
     vocabulary: str | None
+    embedding: Literal["local"] | None
     all_notices: bool
 
     @property
@@ -94,6 +100,7 @@ class Sources:
                 timeout=self.timeout,
                 allow_refs=self.allow_refs,
                 vocabulary=self.vocabulary,
+                embedding=self.embedding,
                 progress=progress,
             )
         self._report(graph.notices)

@@ -13,7 +13,7 @@ class Boost:
     """What such a signal makes of one request.
 
     Attributes:
-        rows: The tools that it adds to the candidates, if they are allowed.
+        rows: The tools that it proposes, best first. The first allowed ones become candidates.
         points: Returns its points for any tools' rows.
         suggestions: The ids of the suggestions behind a row's points.
         notes: Codes for anything that went wrong.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from graphify_core.signals.weights import Weights
 _SIGNAL_LINES = [LINE[key] for key in SIGNALS]
 _NAME_LEAD = 2.0  # how far a tool that the request names stands above all the others
 _SHORTLIST = 60
+_BOOSTED = 20  # the most tools that one booster adds to it
 _ALREADY_CALLED = 0.7
 _MOST_SUPPORT = 0.5
 _CLAUSE_LIFT = 0.7  # the share of its gap to the top that a clause's best tool makes up
@@ -81,7 +83,7 @@ class Ranker:
 
         rows = candidates(query, max(_SHORTLIST, search.top_k), allowed)
         for boost in boosts.values():
-            rows.update(filter(allowed, boost.rows) if allowed else boost.rows)
+            rows.update(islice(filter(allowed, boost.rows) if allowed else boost.rows, _BOOSTED))
         sheet = Sheet(sorted(rows.union(named, also)))
         match = Match(query, np.array(sheet.rows, dtype=np.int64))
         if not sheet.rows:
