@@ -6,10 +6,12 @@ from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.sheet import DECIMALS
 from graphify_core.tool import Tool
 
-# The lead, in points, below which the runner-up is about as likely to be right.
-AMBIGUOUS_MARGIN = 1.0
-# Less of the request explained than this, and the best row is a chance overlap of words.
-LEAST_EXPLAINED = 0.3
+# The lead, in points, that the first row needs to be right about six times in seven.
+AMBIGUOUS_MARGIN = 1.5
+# Below this many points the first row is most likely a chance overlap of words. Besides its score,
+# it counts `_POINTS_FOR_ALL` times the share of the request that it explains.
+LEAST_CONFIDENCE = 6.5
+_POINTS_FOR_ALL = 4.0
 
 _SEMANTIC = ("action_match", "resource_match", "shape_match", "contract_match")
 _AGREEING = frozenset(
@@ -81,7 +83,7 @@ def _judge_ranking(ranking: Ranking) -> Verdict:
     first = ranking.rows[0]
     margin = round(first.score - (ranking.rival.score if ranking.rival else 0.0), DECIMALS)
     named = "exact_name" in first.score_breakdown
-    fits = named or ranking.explained >= LEAST_EXPLAINED
+    fits = named or _fits(first, ranking.explained)
     close = fits and ranking.rival is not None and margin < AMBIGUOUS_MARGIN
     if not fits:
         codes = ["no_confident_match"]
@@ -94,6 +96,14 @@ def _judge_ranking(ranking: Ranking) -> Verdict:
     return Verdict(
         first.tool.name if fits else None, close or not fits, tuple(codes), margin, signals
     )
+
+
+def _fits(row: ScoredTool, explained: float) -> bool:
+    points = row.score_breakdown
+    has_subject = explained > 0 or points["learning"] > 0 or points.get("embedding", 0) > 0
+    # A tool fits no worse for having been called.
+    confidence = row.score - points["history"] + _POINTS_FOR_ALL * explained
+    return has_subject and confidence >= LEAST_CONFIDENCE
 
 
 def _judge_choice(verdict: Verdict, ranking: Ranking, name: str) -> Verdict:
@@ -137,14 +147,16 @@ def _are_siblings(one: Tool, other: Tool) -> bool:
 
 def _rank_signal(row: ScoredTool, place: int, first: ScoredTool, *, selected: bool) -> RankSignal:
     points, best = row.score_breakdown, first.score_breakdown
-    keys = (key for key in best | points if key != "history_demoted")
-    gaps = {key: round(points.get(key, 0.0) - best.get(key, 0.0), DECIMALS) for key in keys}
+    gaps = {
+        key: round(gap, DECIMALS)
+        for key in best | points
+        if (gap := points.get(key, 0.0) - best.get(key, 0.0)) and key != "history_demoted"
+    }
     codes = [key for key in _SEMANTIC if points[key] > 0] or ["text_only"] * (points["seed"] > 0)
     codes += [code for key, code in _DOUBTS.items() if points.get(key, 0.0) < 0]
     if row.expanded_from:
         codes.append("supporting_tool")
     elif place > 1:
-        widest = min(gaps, key=gaps.__getitem__)
-        codes.append(f"weaker_{widest}" if gaps[widest] < 0 else "tied")
-    gaps = {key: gap for key, gap in gaps.items() if gap}
+        is_behind = row.score < first.score
+        codes.append(f"weaker_{min(gaps, key=gaps.__getitem__)}" if is_behind else "tied")
     return RankSignal(row.tool.name, place, row.score, selected, tuple(codes), gaps)

@@ -103,11 +103,13 @@ class Query:
         return bool(self.roles[Role.GIVEN, number, slots].any())
 
     def seed_weights(self, number: int) -> dict[int, float]:
-        """Return the terms that find candidates for a clause; none if only its verb is known."""
+        """Return the terms that find candidates for a clause.
+
+        A verb such as "get" finds none, unless the request holds nothing else.
+        """
         concepts = self.concepts[number]
-        says_more = any(w.weight >= 1 and not w.verb for w in self.request.words)
-        if says_more and all(concept.is_generic for concept in concepts):
-            return {}
+        if any(word.weight >= 1 and not word.verb for word in self.request.words):
+            concepts = [concept for concept in concepts if not concept.is_generic]
         weights: dict[int, float] = {}
         for concept in concepts:
             for term, weight in concept.terms:

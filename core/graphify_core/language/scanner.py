@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import (
@@ -113,6 +114,7 @@ def scan(text: str, vocabulary: Vocabulary) -> list[Token]:
             tokens[-1] = Token(tokens[-1].text + raw, tokens[-1].text + raw)
         else:
             tokens.extend(_read(raw))
+    tokens = list(_with_adjectives_split(tokens))
     _mark_phrases(tokens, vocabulary)
     _mark_amounts(tokens)
     return tokens
@@ -138,6 +140,16 @@ def _read(raw: str) -> Iterator[Token]:
         yield Token("", raw, value=kind)
     else:
         yield from (Token(word, raw) for word in words(raw))
+
+
+def _with_adjectives_split(tokens: list[Token]) -> Iterator[Token]:
+    """Read "read-only tokens" as words: before a plural, a hyphenated word names no one thing."""
+    for token, after in zip_longest(tokens, tokens[1:]):
+        describes = token.value == "name" and after and after.is_content and is_plural(after.text)
+        if describes and token.raw.replace("-", "").isalpha():
+            yield from (Token(word, token.raw) for word in words(token.raw))
+        else:
+            yield token
 
 
 def _mark_amounts(tokens: list[Token]) -> None:

@@ -98,13 +98,15 @@ def _matched_terms(scored: Scored, column: int, spelled: dict[int, str]) -> tupl
 
 
 def _explained(scored: Scored, column: int) -> float:
-    """Return the share of a tool's best clause that the tool's text accounts for."""
+    """Return the share of a tool's best clause that its text meets; 0 if that is only the verb."""
     match, number = scored.match, scored.clause_of[column]
     strength = match.cells[:, column, Channel.TEXT].tolist()
-    slots = match.query.slots
-    met = sum(
-        concept.word.weight
+    slots, words = match.query.slots, match.clauses[number].words
+    met = [
+        concept.word
         for concept in match.query.concepts[number]
         if not concept.is_generic and any(strength[slots[term]] for term, _ in concept.terms)
-    )
-    return met / max(sum(word.weight for word in match.clauses[number].words), 1.0)
+    ]
+    if all(word.verb for word in met) and any(word.focus for word in words):
+        return 0.0
+    return sum(word.weight for word in met) / max(sum(word.weight for word in words), 1.0)
