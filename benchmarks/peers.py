@@ -4,6 +4,8 @@ A peer is imported inside its builder, so that only those that are run need be i
 """
 
 import asyncio
+import json
+import os
 import re
 import warnings
 from collections.abc import Callable, Sequence
@@ -15,8 +17,6 @@ Json = dict[str, Any]
 Searcher = Callable[[str, int], list[str]]
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
-_MINILM_TOKENS = 128
-_BATCH = 32
 
 
 def _split(name: str) -> str:
@@ -125,10 +125,10 @@ def minilm(tools: Sequence[Json]) -> Searcher:
     import numpy as np
 
     texts = [f"{_split(tool['name'])}\n{tool['description']}" for tool in tools]
-    vectors = np.vstack([_embed(texts[i : i + _BATCH]) for i in range(0, len(texts), _BATCH)])
+    vectors = np.stack([_embed(text) for text in texts])
 
     def search(query: str, k: int) -> list[str]:
-        order = np.argsort(-(vectors @ _embed([query])[0]), kind="stable")
+        order = np.argsort(-(vectors @ _embed(query)), kind="stable")
         return [tools[row]["name"] for row in order[:k]]
 
     return search
@@ -136,23 +136,22 @@ def minilm(tools: Sequence[Json]) -> Searcher:
 
 @cache
 def _minilm_model() -> tuple[Any, Any]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(_MINILM, "tokenizer.json"))
-    tokenizer.enable_truncation(_MINILM_TOKENS)
-    tokenizer.enable_padding()
+    # The file cuts a text at 128 tokens, and would pad every text to as many.
+    settings = json.loads(Path(hf_hub_download(_MINILM, "tokenizer.json")).read_bytes())
+    tokenizer = Tokenizer.from_str(json.dumps({**settings, "padding": None})).compile()
     return tokenizer, InferenceSession(hf_hub_download(_MINILM, "onnx/model.onnx"))
 
 
-def _embed(texts: list[str]) -> Any:
+def _embed(text: str) -> Any:
     import numpy as np
 
     tokenizer, session = _minilm_model()
-    encoded = tokenizer.encode_batch(texts)
-    ids = np.array([each.ids for each in encoded])
-    mask = np.array([each.attention_mask for each in encoded])
-    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-    pooled = (session.run(None, inputs)[0] * mask[:, :, None]).sum(axis=1)
-    return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
+    ids = np.array([tokenizer.encode(text).ids])
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": ids * 0}
+    pooled = session.run(None, inputs)[0][0].mean(axis=0)
+    return pooled / np.linalg.norm(pooled)

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from benchmarks import speed
+from benchmarks.chart import draw_chart
 from benchmarks.peers import Json
 from benchmarks.quality import measure_quality
 from benchmarks.report import report
@@ -28,7 +29,7 @@ _COUNT = click.IntRange(min=1)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice((*PARTS, "report")))
 @click.option("--suites", "folder", type=_PATH, default=DEFAULT_FOLDER, help="A folder of suites.")
 @click.option("--only", metavar="SUITE", multiple=True, help="Run this suite alone. Repeatable.")
 @click.option("--held-out", is_flag=True, help="Add the suites in benchmarks/labels.")
@@ -46,6 +47,8 @@ _COUNT = click.IntRange(min=1)
 @click.option("--requests", type=_COUNT, default=speed.REQUESTS, help="Requests to time.")
 @click.option("-o", "--output", type=_PATH, default=Path("build/bench.json"), help="The JSON.")
 @click.option("--update", is_flag=True, help="Keep what the JSON holds and this run leaves out.")
+@click.option("--merge", type=_PATH, multiple=True, help="Start from this run's JSON. Repeatable.")
+@click.option("--chart", type=_PATH, help="Draw nDCG@10 by suite into this PNG or SVG file.")
 def main(
     *,
     parts: Sequence[str],
@@ -59,11 +62,15 @@ def main(
     requests: int,
     output: Path,
     update: bool,
+    merge: Sequence[Path],
+    chart: Path | None,
 ) -> None:
-    """Run graphify beside its peers: all the parts, or those named."""
+    """Run graphify beside its peers: all the parts, or those named. `report` measures nothing."""
     try:
-        suites = _choose(folder, only, held_out=held_out)
-        run = _Run(output, limit, update=update)
+        only_reports = set(parts) == {"report"}
+        suites = [] if only_reports else _choose(folder, only, held_out=held_out)
+        kept = [output] if (update or only_reports) and output.exists() else []
+        run = _Run(output, limit, [*kept, *merge])
         for suite in suites:
             if not parts or "quality" in parts:
                 run.quality(suite, SYSTEMS if everything else systems)
@@ -71,6 +78,9 @@ def main(
                 run.selector(suite)
         for size in sizes if not parts or "speed" in parts else ():
             run.speed([suite for suite in suites if not suite.held_out], size, systems, requests)
+        run.save()
+        if chart:
+            draw_chart(run.results, chart)
     except ModuleNotFoundError as error:
         raise click.UsageError(
             f"{error.name} is not installed; `make bench` installs it."
@@ -93,27 +103,35 @@ def _choose(folder: Path, only: Sequence[str], *, held_out: bool) -> list[Suite]
 class _Run:
     """The results so far, saved after every step so that a long run can be cut short."""
 
-    def __init__(self, output: Path, limit: int, *, update: bool) -> None:
+    def __init__(self, output: Path, limit: int, earlier: Sequence[Path]) -> None:
         self._output, self._limit = output, limit
         self.results: Json = {"limit": limit, "held_out": [], **{part: {} for part in PARTS}}
-        if update and output.exists():
-            self.results = read_results(output)
-            if self.results["limit"] != limit:
-                raise SourceError(f"{output} was measured with --limit {self.results['limit']}.")
+        for path in earlier:
+            self._merge(path)
         self.results["environment"] = _environment()
         output.parent.mkdir(parents=True, exist_ok=True)
+
+    def _merge(self, path: Path) -> None:
+        found, results = read_results(path), self.results
+        if found["limit"] != self._limit:
+            raise SourceError(f"{path} was measured with --limit {found['limit']}.")
+        results["held_out"] = sorted({*results["held_out"], *found["held_out"]})
+        for suite, systems in found["quality"].items():
+            results["quality"].setdefault(suite, {}).update(systems)
+        results["selector"].update(found["selector"])
+        results["speed"].update(found["speed"])  # a whole size at a time, as one run timed it
 
     def quality(self, suite: Suite, systems: Sequence[str]) -> None:
         for system in systems:
             click.echo(f"{suite.name}: {system}", err=True)
             if found := measure_quality(system, suite, self._limit):
                 self.results["quality"].setdefault(suite.name, {})[system] = found
-                self._save(suite)
+                self.save(suite)
 
     def selector(self, suite: Suite) -> None:
         click.echo(f"{suite.name}: selector", err=True)
         self.results["selector"][suite.name] = count_verdicts(suite, self._limit)
-        self._save(suite)
+        self.save(suite)
 
     def speed(self, suites: list[Suite], size: int, systems: Sequence[str], requests: int) -> None:
         # Times compare only within one run, so no earlier figure at this size is kept.
@@ -122,9 +140,9 @@ class _Run:
             if can_hold(system, size):
                 click.echo(f"{size:,} tools: {system}", err=True)
                 found[system] = speed.measure_speed(system, suites, size, requests)
-                self._save()
+                self.save()
 
-    def _save(self, suite: Suite | None = None) -> None:
+    def save(self, suite: Suite | None = None) -> None:
         if suite and suite.held_out:
             self.results["held_out"] = sorted({*self.results["held_out"], suite.name})
         self.results["targets"] = [{**asdict(t), "met": t.met} for t in targets(self.results)]

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import random
 import resource
 import statistics
@@ -9,6 +10,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
+from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from benchmarks.peers import Json
@@ -29,8 +31,9 @@ def measure_speed(system: str, suites: Sequence[Suite], size: int, requests: int
     if not lists:
         raise SourceError("Speed is measured on the tools.json suites, and there is none.")
     # A spawned process would inherit this one's peak memory; one forked from a small server won't.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(_measure, system, lists, size, requests).result()
+    context = multiprocessing.get_context("forkserver")
+    with TemporaryDirectory() as cache, ProcessPoolExecutor(1, context) as pool:
+        return pool.submit(_measure, system, lists, size, requests, cache).result()
 
 
 def scaled_catalog(suites: Sequence[Suite], size: int) -> list[Json]:
@@ -60,13 +63,14 @@ def distinct_requests(suites: Sequence[Suite], number: int) -> list[str]:
     return random.Random(0).sample(queries, min(number, len(queries)))
 
 
-def _measure(system: str, suites: Sequence[Suite], size: int, requests: int) -> Json:
+def _measure(system: str, suites: Sequence[Suite], size: int, requests: int, cache: str) -> Json:
+    os.environ["GRAPHIFY_CACHE"] = cache  # vectors from an earlier run would shorten the build
     tools, queries = scaled_catalog(suites, size), distinct_requests(suites, requests)
     searcher_for(system, _WARM_UP)("ping", _TOP_K)  # imports are not build time
     before = _peak_megabytes()
     start = perf_counter()
     search = searcher_for(system, tools)
-    search("ping", _TOP_K)  # an index built on the first request is
+    search("ping", _TOP_K)  # an index that waits for the first request is build time
     built = perf_counter() - start
     times = []
     for query in queries:

@@ -1,6 +1,5 @@
 """The systems under test, and how each is given a catalog and a request."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import peers
+from benchmarks.catalogs import tool_dicts
 from benchmarks.peers import Json, Searcher
+from graphify_core.errors import SourceError
 from graphify_core.evaluation import LabelledRequest
 from graphify_core.graph import ToolGraph
 from graphify_core.response import retrieve_graphify
-from graphify_core.tool import Tool
 
 OURS = "graphify"
 OURS_EMBEDDED = "graphify+embedding"
 OUR_OPTIONS: dict[str, dict[str, Any]] = {OURS: {}, OURS_EMBEDDED: {"embedding": "local"}}
+_MOST_EMBEDDED = 500  # for speed only; its build grows by a model call for each tool
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,13 +67,15 @@ PEERS = {
     ),
 }
 SYSTEMS = (*OUR_OPTIONS, *PEERS)
-QUICK = (OURS, *(name for name, peer in PEERS.items() if not peer.slow))
+QUICK = (*OUR_OPTIONS, *(name for name, peer in PEERS.items() if not peer.slow))
 
 Ranker = Callable[[LabelledRequest, int], list[str]]
 
 
 def can_hold(system: str, size: int) -> bool:
     """Say whether a system is measured on a catalog of this many tools."""
+    if system == OURS_EMBEDDED:
+        return size <= _MOST_EMBEDDED
     return system not in PEERS or size <= PEERS[system].most_tools
 
 
@@ -80,14 +83,18 @@ def ranker_for(system: str, catalog: Path) -> Ranker | None:
     """Build a system on a suite's catalog; `None` if the catalog is too large for it."""
     if system in OUR_OPTIONS:
         graph = our_graph(system, catalog)
-        return lambda request, k: [
-            row.tool.name
-            for row in graph.retrieve_with_scores(
-                request.query, k, context=request.context, history=request.history
+        return lambda request, k: _names(
+            retrieve_graphify(
+                graph,
+                request.query,
+                k,
+                include_evidence=False,
+                context=request.context,
+                history=request.history,
             )
-        ]
+        )
     peer = PEERS[system]
-    tools, is_openapi = _tool_dicts(catalog)
+    tools, is_openapi = tool_dicts(catalog)
     if not can_hold(system, len(tools)):
         return None
     search = peer.build(catalog if is_openapi and peer.reads_openapi else tools)
@@ -100,36 +107,16 @@ def searcher_for(system: str, tools: Sequence[Json]) -> Searcher:
     if system in PEERS:
         return PEERS[system].build(tools)
     graph = ToolGraph.from_tools(tools, **OUR_OPTIONS[system])
-    return lambda query, k: [row["name"] for row in retrieve_graphify(graph, query, k)["results"]]
+    return lambda query, k: _names(retrieve_graphify(graph, query, k))
+
+
+def _names(response: Json) -> list[str]:
+    if notes := response["stats"]["notes"]:
+        raise SourceError(f"The ranking did not run as configured ({', '.join(notes)}).")
+    return [row["name"] for row in response["results"]]
 
 
 @lru_cache(maxsize=2)
 def our_graph(system: str, catalog: Path) -> ToolGraph:
     """Build one of our configurations."""
     return ToolGraph.from_url(catalog, **OUR_OPTIONS[system])
-
-
-def _tool_dicts(catalog: Path) -> tuple[list[Json], bool]:
-    """Return a catalog as MCP tools, and whether it is OpenAPI. A plain list stays as written."""
-    if catalog.name == "tools.json":
-        data = json.loads(catalog.read_bytes())
-        if isinstance(data, list) and all("inputSchema" in tool for tool in data):
-            return [{"description": "", **tool} for tool in data], False
-    tools = our_graph(OURS, catalog).tools.values()
-    return list(map(_flattened, tools)), any(tool.metadata.openapi for tool in tools)
-
-
-def _flattened(tool: Tool) -> Json:
-    """Keep an operation's id, texts, method, path, parameters and top-level body fields."""
-    operation = tool.metadata.openapi
-    route = f"{operation.method} {operation.path}" if operation else ""
-    properties = {
-        name: {key: schema[key] for key in ("type", "description") if key in schema}
-        for name, schema in tool.parameters.get("properties", {}).items()
-        if isinstance(schema, dict)
-    }
-    return {
-        "name": tool.name,
-        "description": "\n".join(filter(None, (tool.summary, tool.description, route))),
-        "inputSchema": {"type": "object", "properties": properties},
-    }

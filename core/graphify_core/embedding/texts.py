@@ -3,7 +3,7 @@
 from itertools import islice
 
 from graphify_core.language.request import Request
-from graphify_core.language.tokenizer import words
+from graphify_core.language.tokenizer import is_korean, words
 from graphify_core.ranking.options import shorten
 from graphify_core.tool import Tool
 
@@ -62,7 +62,7 @@ def request_text(request: Request) -> str:
     gained = (
         word.text or word.meaning[0]
         for word in request.words
-        if word.text not in said and (word.text or word.meaning)
+        if word.text not in said and not is_korean(word.text) and (word.text or word.meaning)
     )
     text = " ".join([request.text, *dict.fromkeys(gained)])
     return _encodable(shorten(text, _LONGEST_REQUEST).strip())
