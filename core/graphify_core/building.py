@@ -79,7 +79,7 @@ def collect(catalog: Catalog, saved: Collection, options: GraphOptions) -> Colle
     try:
         return Collection(
             tools=tuple(sorted(catalog.tools, key=lambda tool: tool.name)),
-            edges=(*catalog.edges, *map(_edge, options.get("edges") or ())),
+            edges=(*catalog.edges, *map(as_edge, options.get("edges") or ())),
             vocabulary={**saved.vocabulary, **vocabulary},
             weights={**saved.weights, **(options.get("weights") or {})},
         )
@@ -89,7 +89,8 @@ def collect(catalog: Catalog, saved: Collection, options: GraphOptions) -> Colle
         raise ArgumentError("vocabulary and weights must be mappings, and edges a list.") from None
 
 
-def _edge(given: Any) -> Edge:
+def as_edge(given: Any) -> Edge:
+    """Return a manual edge from any of the forms that `edges` takes."""
     if isinstance(given, tuple | list) and len(given) == 2:
         given = {"source": given[0], "target": given[1]}
     edge = Edge.model_validate(given)

@@ -1,0 +1,1 @@
+"""What every agent adapter shares: the tools on offer, a selection, and its record."""

@@ -1,0 +1,100 @@
+"""Where every selection and every finished tool call passes, whatever the framework."""
+
+import inspect
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from graphify_core.agents.record import Record, call_record, selection_record
+from graphify_core.agents.selection import Selection
+from graphify_core.errors import ArgumentError
+from graphify_core.graph import ToolGraph
+from graphify_core.tool import Tool
+
+Sink = Callable[[Record], object]
+
+logger = logging.getLogger("graphify")
+
+
+@dataclass(frozen=True, slots=True)
+class FinishedCall:
+    """A tool call that has ended. It holds the request, so only `record()` may leave the process.
+
+    Attributes:
+        selection: The selection that the call followed.
+        tool: The tool that was called; `None` if the model made the name up.
+        success: Whether it ran and reported no error.
+        after_search: Whether the model was only offered the tool after it searched again.
+        previous: The name of the last tool to succeed before it in the conversation.
+    """
+
+    selection: Selection = field(repr=False)
+    tool: Tool | None
+    success: bool
+    after_search: bool = False
+    previous: str | None = None
+
+    @property
+    def graph(self) -> ToolGraph:
+        """The graph that was searched."""
+        return self.selection.snapshot.graph
+
+    @property
+    def request(self) -> str:
+        """The text that was searched for."""
+        return self.selection.request
+
+    def record(self) -> Record:
+        """Return the call and its selection as plain JSON data."""
+        return call_record(
+            self.selection, self.tool, success=self.success, after_search=self.after_search
+        )
+
+
+def finish(
+    selection: Selection, name: str, *, success: bool, after_search: bool = False
+) -> FinishedCall:
+    """Note that a call has ended, once for each call."""
+    tool = selection.snapshot.find(name)
+    previous = selection.calls[-1] if selection.calls else None
+    if tool and success:
+        selection.calls.append(tool.name)
+    return FinishedCall(selection, tool, success, after_search, previous)
+
+
+class Recorder:
+    """The framework-neutral half of a `ToolSelectorCallback`.
+
+    Raises:
+        ArgumentError: The sink cannot be called, or is async.
+    """
+
+    def __init__(self, sink: Sink | None = None) -> None:
+        if sink is not None and (not callable(sink) or inspect.iscoroutinefunction(sink)):
+            raise ArgumentError(
+                "sink must be a plain function of one record, such as a list's append "
+                "or a queue's put_nowait."
+            )
+        self._sink = sink
+
+    def selected(self, selection: Selection) -> None:
+        """Take a selection."""
+        if self._sink:
+            with harmless("The sink"):
+                self._sink(selection_record(selection))
+
+    def finished(self, call: FinishedCall) -> None:
+        """Take a finished call."""
+        if self._sink:
+            with harmless("The sink"):
+                self._sink(call.record())
+
+
+@contextmanager
+def harmless(what: str) -> Iterator[None]:
+    """Log a failure to record, so that it never fails the agent."""
+    try:
+        yield
+    except Exception:
+        logger.warning("%s failed; a selection record is lost.", what, exc_info=True)

@@ -1,0 +1,43 @@
+"""`allow` in an adapter, where it may depend on who is asking."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any
+
+from graphify_core.errors import ArgumentError
+from graphify_core.ranking.options import as_predicate
+from graphify_core.tool import Tool
+
+Policy = Collection[str] | Callable[[Tool], bool] | Callable[[Tool, Any], bool]
+Allowed = Callable[[Tool], bool]
+
+
+def checked_policy(allow: Policy | None) -> Callable[[Any], Allowed]:
+    """Return a function from a request's context to the predicate for that request.
+
+    Raises:
+        ArgumentError: `allow` is async, whose result would always count as a yes, or takes the
+            wrong arguments.
+    """
+    if not callable(allow):
+        named = as_predicate(allow) or (lambda _: True)
+        return lambda _: named
+    decide: Callable[..., bool] = allow
+    if inspect.iscoroutinefunction(decide) or inspect.iscoroutinefunction(type(decide).__call__):
+        raise ArgumentError("allow cannot be async. Look permissions up before the run.")
+    if _takes(decide, 1) and not _takes(decide, 2):
+        return lambda _: decide
+    if not _takes(decide, 2):
+        raise ArgumentError("allow must take (tool) or (tool, context).")
+    # A second parameter with a default is as likely a captured value as the context.
+    if _takes(decide, 1) and "context" not in inspect.signature(decide).parameters:
+        return lambda _: decide
+    return lambda context: lambda tool: decide(tool, context)
+
+
+def _takes(function: Callable[..., bool], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    return True

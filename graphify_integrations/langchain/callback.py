@@ -1,0 +1,188 @@
+"""`ToolSelectorCallback`: the record of each selection, and of the calls that follow it."""
+
+from collections.abc import Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import (
+    BaseCallbackHandler,
+    BaseCallbackManager,
+    CallbackManager,
+    Callbacks,
+)
+from langchain_core.outputs import LLMResult
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from graphify_core.agents.calls import FinishedCall, Recorder, Sink, finish, harmless
+from graphify_core.agents.recent import Recent
+from graphify_core.agents.record import trace_metadata
+from graphify_core.agents.selection import Selection
+from graphify_integrations.langchain.messages import is_pause, succeeded
+
+_RUNS_KEPT = 10_000
+_SELECTIONS_PER_RUN = 8
+
+
+@dataclass(frozen=True, slots=True)
+class _Watched:
+    """A selection, and the handlers that saw it."""
+
+    selection: Selection
+    handlers: list[BaseCallbackHandler]
+
+
+# Runs with no parent in common are tied together by the thread or task that makes them.
+_latest: ContextVar[_Watched | None] = ContextVar("graphify_latest", default=None)
+# The id of the call that the middleware is running, and will report itself.
+reported_call: ContextVar[str | None] = ContextVar("graphify_reported_call", default=None)
+
+
+class ToolSelectorCallback(BaseCallbackHandler):
+    """Records each selection, and each tool call that follows one, in the trace and in a sink.
+
+    A callback cannot choose tools. Pass this one in `config={"callbacks": [...]}` to a run that
+    uses the middleware, the binder or a retriever. Runs and threads can share it.
+
+    Args:
+        sink: Called with each record, a plain JSON dict. If it fails, that is only logged.
+
+    Raises:
+        ArgumentError: The sink cannot be called, or is async.
+
+    Example:
+        >>> records = []
+        >>> config = {"callbacks": [ToolSelectorCallback(records.append)]}
+    """
+
+    def __init__(self, sink: Sink | None = None) -> None:
+        self._recorder = Recorder(sink)
+        self._parents: Recent[UUID] = Recent(_RUNS_KEPT)
+        self._within: Recent[list[_Watched]] = Recent()
+        # By selection id, then by the model run that it was bound to, then by that run's calls.
+        self._linked: Recent[_Watched] = Recent()
+        self._running: Recent[tuple[_Watched, str]] = Recent(_RUNS_KEPT)
+
+    def on_chain_start(
+        self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
+    ) -> None:
+        """Note where a run stands in its tree."""
+        if parent_run_id:
+            self._parents.put(run_id, parent_run_id)
+
+    def on_chain_end(self, *_: Any, run_id: UUID, **kwargs: Any) -> None:
+        """Forget a run."""
+        self._parents.pop(run_id)
+        self._within.pop(run_id)
+
+    on_chain_error = on_chain_end
+
+    def on_chat_model_start(
+        self, *_: Any, run_id: UUID, metadata: dict[str, Any] | None = None, **kwargs: Any
+    ) -> None:
+        """Tie a model's run to the selection whose tools it was given."""
+        if watched := self._linked.get((metadata or {}).get("graphify_selection_id")):
+            self._linked.put(run_id, watched)
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
+        """Tie the calls that a model asks for to its selection."""
+        if watched := self._linked.pop(run_id):
+            for generation in (each for batch in response.generations for each in batch):
+                for call in getattr(getattr(generation, "message", None), "tool_calls", ()):
+                    self._linked.put((call["name"], call["id"]), watched)
+
+    def on_tool_start(
+        self,
+        serialized: dict[str, Any],
+        *_: Any,
+        run_id: UUID,
+        parent_run_id: UUID | None = None,
+        tool_call_id: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Find the selection that a call follows."""
+        self.on_chain_start(run_id=run_id, parent_run_id=parent_run_id)
+        if tool_call_id is None or tool_call_id != reported_call.get():
+            name = serialized.get("name", "")
+            if watched := self._selection_for(name, tool_call_id, parent_run_id):
+                self._running.put(run_id, (watched, name))
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        """Record a call that returned."""
+        self._end(run_id, success=succeeded(output))
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        """Record a call that raised. One that only paused is recorded when it is run again."""
+        if is_pause(error):
+            self._running.pop(run_id)
+        self._end(run_id, success=False)
+
+    def _end(self, run_id: UUID, *, success: bool) -> None:
+        self.on_chain_end(run_id=run_id)
+        if running := self._running.pop(run_id):
+            watched, name = running
+            call = finish(watched.selection, name, success=success)
+            self._recorder.finished(call)
+            _trace(call, ensure_config().get("callbacks") or watched.handlers)
+
+    def _selection_for(self, name: str, call_id: str | None, run: UUID | None) -> _Watched | None:
+        def offers(watched: _Watched) -> bool:
+            tool = watched.selection.snapshot.find(name)
+            return tool is not None and tool.safe_name in watched.selection.bound
+
+        linked = self._linked.pop((name, call_id))
+        for ancestor in self._ancestors(run):
+            near = self._within.get(ancestor) or []
+            if holding := [each for each in near if each.selection.snapshot.find(name)]:
+                exact = (each for each in holding if each is linked)
+                return next(exact, None) or next(filter(offers, holding), holding[0])
+        if linked and linked.selection.snapshot.find(name):
+            return linked
+        latest = _latest.get()
+        return latest if latest and self in latest.handlers and offers(latest) else None
+
+    def _ancestors(self, run: UUID | None) -> Iterator[UUID]:
+        while run:
+            yield run
+            run = self._parents.get(run)
+
+    def _watch(self, watched: _Watched, run: UUID | None) -> None:
+        self._linked.put(watched.selection.id, watched)
+        for ancestor in self._ancestors(run):
+            earlier = self._within.get(ancestor) or []
+            self._within.put(ancestor, [watched, *earlier][:_SELECTIONS_PER_RUN])
+        self._recorder.selected(watched.selection)
+
+
+def callbacks_in(manager: BaseCallbackManager) -> list[ToolSelectorCallback]:
+    """Return the handlers of a run that keep records."""
+    return [each for each in manager.handlers if isinstance(each, ToolSelectorCallback)]
+
+
+def remember(selection: Selection, manager: BaseCallbackManager) -> None:
+    """Make a selection the latest of the current thread or task, if a callback is watching."""
+    if callbacks_in(manager):
+        _latest.set(_Watched(selection, manager.handlers))
+
+
+def announce(selection: Selection, manager: BaseCallbackManager, config: RunnableConfig) -> None:
+    """Hand a selection to a run's callbacks."""
+    # The manager's own parent may be a LangSmith span, which callbacks never hear of.
+    parent = getattr(config.get("callbacks"), "parent_run_id", None)
+    for callback in callbacks_in(manager):
+        callback._watch(_Watched(selection, manager.handlers), parent)
+
+
+def report(call: FinishedCall, manager: BaseCallbackManager) -> None:
+    """Hand a call that the middleware ran or refused to a run's callbacks, and trace it."""
+    for callback in callbacks_in(manager):
+        callback._recorder.finished(call)
+    _trace(call, manager)
+
+
+def _trace(call: FinishedCall, callbacks: Callbacks) -> None:
+    with harmless("Tracing"):
+        metadata = trace_metadata(call.record())
+        manager = CallbackManager.configure(callbacks, local_metadata=metadata)
+        manager.on_chain_start(None, {}, name="tool_call_verdict").on_chain_end({})

@@ -1,0 +1,178 @@
+"""`GraphifyRetriever`: tools as documents, with the evidence in their metadata."""
+
+from collections.abc import Iterable
+from typing import Any, Self, Unpack
+
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
+from langchain_core.tools import BaseTool
+from pydantic import Field
+
+from graphify_core.agents.evidence import offered_rows
+from graphify_core.agents.policy import checked_policy
+from graphify_core.agents.selection import Selection, choose
+from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
+from graphify_core.building import GraphOptions
+from graphify_core.errors import ArgumentError, did_you_mean
+from graphify_core.graph import ToolGraph
+from graphify_core.ranking.options import Allow, positive
+from graphify_integrations.langchain.runs import apublish, publish
+from graphify_integrations.langchain.tools import LANGCHAIN
+
+_PER_CALL = ("k", "context", "history", "allow", "token_budget")
+_LANGCHAINS_OWN = ("verbose", "run_id", "run_manager")
+
+
+class GraphifyRetriever(BaseRetriever):
+    """Finds the tools that fit a request, and returns each as a `Document`.
+
+    A call takes `k`, `context`, `history`, `allow` and `token_budget`, which mean what they do in
+    `ToolGraph.retrieve_with_scores`. Its `allow` narrows the retriever's own.
+
+    Args:
+        graph: A `ToolGraph`, or a function that returns the current one.
+        tools: The LangChain tools behind it, for `tools_for`.
+
+    Attributes:
+        k: The most documents to return.
+        allow: A predicate on a `Tool`, or the names of the tools that may be returned.
+        token_budget: The most tokens that their schemas may cost. The first always stays.
+
+    Raises:
+        ArgumentError: An argument is unknown or out of range, or the graph lacks a tool.
+
+    Example:
+        >>> retriever = GraphifyRetriever.from_tools(tools, k=5)
+        >>> model.bind_tools(retriever.tools_for(retriever.invoke("cancel order 7")))
+    """
+
+    k: int = 5
+    allow: Any = None
+    token_budget: int | None = None
+    # A field, because `configurable_fields` rebuilds a retriever from its fields.
+    toolbox: Any = Field(default=None, exclude=True, repr=False)
+
+    def __init__(
+        self, *, graph: GraphSource | None = None, tools: ToolSource | None = None, **fields: Any
+    ) -> None:
+        _refuse_unknown(fields, ("graph", "tools", *type(self).model_fields))
+        positive("k", fields.get("k", 1))
+        if fields.get("token_budget") is not None:
+            positive("token_budget", fields["token_budget"])
+        checked_policy(fields.get("allow"))
+        if "toolbox" not in fields:
+            if graph is None:
+                raise ArgumentError("Give graph=, or use GraphifyRetriever.from_tools(tools).")
+            fields["toolbox"] = Toolbox(LANGCHAIN, tools, graph)
+        if unindexed := fields["toolbox"].snapshot().unindexed:
+            name = getattr(unindexed[0], "name", None)
+            raise ArgumentError(
+                f"The graph does not hold {name!r}, so it could never be retrieved. Leave it out."
+                if name
+                else "A tool dict cannot be run. Use graph=ToolGraph.from_tools(dicts) to rank it."
+            )
+        super().__init__(**fields)
+
+    @classmethod
+    def from_tools(
+        cls,
+        tools: ToolSource,
+        *,
+        k: int = 5,
+        graph: GraphSource | None = None,
+        allow: Allow | None = None,
+        token_budget: int | None = None,
+        metadata: Metadata | None = None,
+        **options: Unpack[GraphOptions],
+    ) -> Self:
+        """Index LangChain tools.
+
+        Args:
+            tools: The tools, or a function that returns the current ones.
+            k: The most documents to return.
+            graph: A graph to use, whose tools have these tools' names or safe names.
+            allow: A predicate on a `Tool`, or the names of the tools that may be returned.
+            token_budget: The most tokens that their schemas may cost.
+            metadata: What you state about a tool, by its name.
+            **options: See `GraphOptions`.
+        """
+        toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
+        return cls(toolbox=toolbox, k=k, allow=allow, token_budget=token_budget)
+
+    @property
+    def graph(self) -> ToolGraph:
+        """The current graph."""
+        graph: ToolGraph = self.toolbox.snapshot().graph
+        return graph
+
+    def tools_for(self, documents: Iterable[Document]) -> list[BaseTool]:
+        """Return the tools behind some documents, for `bind_tools` or `create_agent`.
+
+        Each is the original, or a copy under its safe name if a provider would refuse its own.
+
+        Raises:
+            ArgumentError: The retriever has only a graph, or a document is not one of its tools.
+        """
+        snapshot = self.toolbox.snapshot()
+        return [snapshot.entry(each.metadata.get("name", "")).offered for each in documents]
+
+    def invoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        """Return the tools for a request, best first, and trace the evidence."""
+        selection = self._choose(input, kwargs)
+        documents = _documents(selection)
+        publish(selection, self._config(config, kwargs), documents, name=self.get_name())
+        return documents
+
+    async def ainvoke(
+        self, input: str, config: RunnableConfig | None = None, **kwargs: Any
+    ) -> list[Document]:
+        """Do what `invoke` does, off the event loop."""
+        selection = await run_in_executor(None, self._choose, input, kwargs)
+        documents = _documents(selection)
+        await apublish(selection, self._config(config, kwargs), documents, name=self.get_name())
+        return documents
+
+    def _get_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
+        return _documents(self._choose(query, kwargs))
+
+    def _choose(self, query: str, given: dict[str, Any]) -> Selection:
+        _refuse_unknown(given, (*_PER_CALL, *_LANGCHAINS_OWN))
+        own, narrower = checked_policy(self.allow)(None), checked_policy(given.get("allow"))(None)
+        return choose(
+            self.toolbox.snapshot(),
+            query,
+            self.k if given.get("k") is None else positive("k", given["k"]),
+            context=given.get("context"),
+            history=given.get("history"),
+            allow=lambda tool: own(tool) and narrower(tool),
+            token_budget=given.get("token_budget", self.token_budget),
+        )
+
+    def _config(self, config: RunnableConfig | None, given: dict[str, Any]) -> RunnableConfig:
+        merged = ensure_config(config)
+        merged["tags"] = [*merged["tags"], *(self.tags or ())]
+        merged["metadata"] = {
+            **merged["metadata"],
+            **self._get_ls_params(),
+            **(self.metadata or {}),
+        }
+        merged["run_id"] = given.get("run_id") or merged.get("run_id")
+        return merged
+
+
+def _documents(selection: Selection) -> list[Document]:
+    return [
+        Document(text, id=evidence["name"], metadata=evidence)
+        for text, evidence in offered_rows(selection)
+    ]
+
+
+def _refuse_unknown(given: Iterable[str], known: tuple[str, ...]) -> None:
+    """Refuse a mistyped option, which LangChain would ignore."""
+    for key in given:
+        if key not in known:
+            hint = " Did you mean 'k'?" if key == "top_k" else did_you_mean(key, known)
+            raise ArgumentError(f"{key!r} is not an option of GraphifyRetriever.{hint}")

@@ -1,0 +1,77 @@
+"""A selection as a run of its own.
+
+A run's metadata is fixed when it starts, so the tools are ranked first and the run is opened
+afterwards. That also keeps the request out of the run's inputs.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
+from langchain_core.documents import Document
+from langchain_core.runnables import RunnableConfig, run_in_executor
+
+from graphify_core.agents.calls import harmless
+from graphify_core.agents.record import WITHHELD, selection_record, trace_metadata
+from graphify_core.agents.selection import Selection
+from graphify_integrations.langchain.callback import announce, callbacks_in, remember
+
+M = TypeVar("M", CallbackManager, AsyncCallbackManager)
+
+_NAME = "select_tools"
+
+
+def publish(
+    selection: Selection,
+    config: RunnableConfig,
+    documents: Sequence[Document] = (),
+    *,
+    name: str = _NAME,
+) -> None:
+    """Give a selection to the tracers and callbacks of a config. It never raises."""
+    with harmless("Tracing"):
+        manager = _manager(CallbackManager, selection, config)
+        remember(selection, manager)
+        announce(selection, manager, config)
+        if manager.handlers:
+            run = manager.on_retriever_start(None, WITHHELD, **_identity(config, name))
+            run.on_retriever_end(documents)
+
+
+async def apublish(
+    selection: Selection,
+    config: RunnableConfig,
+    documents: Sequence[Document] = (),
+    *,
+    name: str = _NAME,
+) -> None:
+    """Do what `publish` does, with the sinks off the event loop."""
+    with harmless("Tracing"):
+        manager = _manager(AsyncCallbackManager, selection, config)
+        if callbacks_in(manager):
+            remember(selection, manager)
+            await run_in_executor(None, announce, selection, manager, config)
+        if manager.handlers:
+            run = await manager.on_retriever_start(None, WITHHELD, **_identity(config, name))
+            await run.on_retriever_end(documents)
+
+
+def inherited(config: RunnableConfig) -> RunnableConfig:
+    """Return what a run that is opened beside another's work takes from its config."""
+    callbacks: list[Any] | BaseCallbackManager | None = config.get("callbacks")
+    return {"callbacks": callbacks, "metadata": config.get("metadata", {})}
+
+
+def _manager(kind: type[M], selection: Selection, config: RunnableConfig) -> M:
+    manager = kind.configure(
+        config.get("callbacks"),
+        inheritable_tags=config.get("tags"),
+        inheritable_metadata=config.get("metadata"),
+    )
+    if manager.handlers:
+        manager.add_metadata(trace_metadata(selection_record(selection)), inherit=False)
+    return manager
+
+
+def _identity(config: RunnableConfig, name: str) -> dict[str, Any]:
+    return {"name": config.get("run_name") or name, "run_id": config.get("run_id")}

@@ -1,0 +1,59 @@
+"""LangChain's tools, as the core reads them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.tools import BaseTool, Tool
+from langchain_core.tools import tool as as_tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from graphify_core.agents.toolbox import Framework
+from graphify_core.errors import ArgumentError
+from graphify_core.sources.values import as_mapping
+
+
+def _adopt(item: Any) -> BaseTool | None:
+    if isinstance(item, BaseTool):
+        return item
+    if isinstance(item, Mapping):
+        return None  # a provider's own tool, which is bound as it is
+    if not callable(item):
+        raise ArgumentError(f"Expected a LangChain tool or a function, not {type(item).__name__}.")
+    try:
+        made: BaseTool = as_tool(item)
+    except ValueError as error:
+        name = getattr(item, "__name__", type(item).__name__)
+        raise ArgumentError(f"LangChain cannot make a tool of {name}: {error}") from error
+    return made
+
+
+def _describe(tool: BaseTool) -> dict[str, Any]:
+    metadata = tool.metadata or {}
+    mcp = as_mapping(metadata.get("mcp"))
+    server = mcp.get("server", metadata.get("server"))
+    # langchain.mcp nests a server's annotations; langchain-mcp-adapters puts them at the top.
+    annotations = {**metadata, **as_mapping(as_mapping(mcp.get("tool")).get("annotations"))}
+    return {
+        "name": tool.name,
+        "description": tool.description,
+        "inputSchema": _schema(tool),
+        "tags": tool.tags,
+        "server": as_mapping(server).get("name", server),
+        "annotations": annotations,
+        "metadata": metadata,
+    }
+
+
+def _schema(tool: BaseTool) -> Any:
+    if isinstance(tool.args_schema, dict):
+        return tool.args_schema  # LangChain's converter fails on a dangling $ref
+    if isinstance(tool, Tool) and tool.args_schema is None:
+        return {}  # its one argument has no name of its own
+    return convert_to_openai_tool(tool)["function"].get("parameters", {})
+
+
+def _rename(tool: BaseTool, name: str) -> BaseTool:
+    return tool.model_copy(update={"name": name})
+
+
+LANGCHAIN = Framework(_adopt, _describe, _rename)

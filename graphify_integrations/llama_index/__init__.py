@@ -1,0 +1,9 @@
+"""Tool retrieval for LlamaIndex. It needs the `llamaindex` extra."""
+
+from graphify_core.errors import needs_extra as _needs_extra
+
+with _needs_extra("llamaindex"):
+    from graphify_integrations.llama_index.events import ToolSelectionEvent, ToolSelectorCallback
+    from graphify_integrations.llama_index.retriever import GraphifyObjectRetriever
+
+__all__ = ["GraphifyObjectRetriever", "ToolSelectionEvent", "ToolSelectorCallback"]

@@ -1,0 +1,116 @@
+"""Selection records as instrumentation events, OpenTelemetry attributes and LangSmith runs."""
+
+from contextvars import ContextVar
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from llama_index.core.instrumentation.event_handlers import BaseEventHandler
+from llama_index.core.instrumentation.events import BaseEvent
+from llama_index_instrumentation import get_dispatcher
+from llama_index_instrumentation.dispatcher import active_instrument_tags, instrument_tags
+from pydantic import PrivateAttr
+
+from graphify_core.agents.calls import FinishedCall, Recorder, Sink, harmless
+from graphify_core.agents.record import Record, flat_keys, selection_record, trace_metadata
+from graphify_core.agents.selection import Selection
+
+_dispatcher = get_dispatcher(__name__)
+# Neither is a dependency: each is used if the application has it.
+_langsmith = import_module("langsmith") if find_spec("langsmith") else None
+_has_otel = find_spec("opentelemetry") and find_spec("opentelemetry.trace")
+_otel = import_module("opentelemetry.trace") if _has_otel else None
+
+# A workflow adds this tag to every event and span, and it quotes the user's message.
+_QUOTING_TAG = "llamaindex.step.input_summary"
+
+
+class ToolSelectionEvent(BaseEvent):
+    """A selection, or a tool call that followed one.
+
+    Attributes:
+        record: The selection record, as plain JSON data.
+    """
+
+    record: Record
+
+    @classmethod
+    def class_name(cls) -> str:
+        """Return the event's name in a trace."""
+        return "ToolSelectionEvent"
+
+
+class ToolSelectorCallback(BaseEventHandler):
+    """Hands each selection record to a sink.
+
+    Give it to one retriever as `callback=`, or to `get_dispatcher().add_event_handler` to hear
+    from all of them.
+
+    Args:
+        sink: Called with each record, a plain JSON dict. If it fails, that is only logged.
+
+    Raises:
+        ArgumentError: The sink cannot be called, or is async.
+    """
+
+    _recorder: Recorder = PrivateAttr()
+
+    def __init__(self, sink: Sink | None = None) -> None:
+        super().__init__()
+        self._recorder = Recorder(sink)
+
+    @classmethod
+    def class_name(cls) -> str:
+        """Return the handler's name."""
+        return "ToolSelectorCallback"
+
+    def handle(self, event: BaseEvent, **kwargs: Any) -> None:
+        """Take an event. Only those of a `GraphifyObjectRetriever` count."""
+        if isinstance(event, ToolSelectionEvent) and (source := _sources.get()):
+            self._take(source)
+
+    def _take(self, source: Selection | FinishedCall) -> None:
+        if isinstance(source, Selection):
+            self._recorder.selected(source)
+        else:
+            self._recorder.finished(source)
+
+
+# What an event was made from holds the request, so it travels beside the event and not in it.
+_sources: ContextVar[Selection | FinishedCall | None] = ContextVar("graphify_source", default=None)
+
+
+def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | None) -> None:
+    """Send a record to everything that listens. It never raises."""
+    if callback:
+        callback._take(source)
+    is_selection = isinstance(source, Selection)
+    record = selection_record(source) if isinstance(source, Selection) else source.record()
+    tags = {k: v for k, v in active_instrument_tags.get().items() if k != _QUOTING_TAG}
+    token = _sources.set(source)
+    with harmless("Instrumentation"), instrument_tags(tags):
+        (select_tools if is_selection else tool_call_verdict)(record)
+    _sources.reset(token)
+    with harmless("LangSmith tracing"):
+        if _langsmith and _langsmith.utils.tracing_is_enabled():
+            run = ("select_tools", "retriever") if is_selection else ("tool_call_verdict", "chain")
+            with _langsmith.trace(*run, metadata=trace_metadata(record)):
+                pass
+
+
+@_dispatcher.span
+def select_tools(record: Record) -> None:
+    """Be the span of a selection."""
+    _emit(record)
+
+
+@_dispatcher.span
+def tool_call_verdict(record: Record) -> None:
+    """Be the span of the verdict on a call."""
+    _emit(record)
+
+
+def _emit(record: Record) -> None:
+    _dispatcher.event(ToolSelectionEvent(record=record))
+    if _otel:
+        _otel.get_current_span().set_attributes(flat_keys(record))
