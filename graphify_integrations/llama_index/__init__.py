@@ -4,6 +4,7 @@ from graphify_core.errors import needs_extra as _needs_extra
 
 with _needs_extra("llamaindex"):
     from graphify_integrations.llama_index.events import ToolSelectionEvent, ToolSelectorCallback
+    from graphify_integrations.llama_index.operations import openapi_tools
     from graphify_integrations.llama_index.retriever import GraphifyObjectRetriever
 
-__all__ = ["GraphifyObjectRetriever", "ToolSelectionEvent", "ToolSelectorCallback"]
+__all__ = ["GraphifyObjectRetriever", "ToolSelectionEvent", "ToolSelectorCallback", "openapi_tools"]

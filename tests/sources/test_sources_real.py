@@ -56,6 +56,9 @@ def test_the_openapi_initiative_files_have_their_listed_counts(shared):
 def test_a_graph_tool_call_collection_has_the_arguments_of_its_spec(shared):
     def calls(name):
         tools = load(shared / "catalogs/graph-tool-call" / name).tools
-        return {tool.name: (tool.parameters, tool.metadata.openapi) for tool in tools}
+        return {
+            tool.name: (tool.parameters, tool.metadata.openapi.model_dump(exclude={"api"}))
+            for tool in tools
+        }
 
     assert calls("collection.json") == calls("openapi.json")

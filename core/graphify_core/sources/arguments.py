@@ -5,27 +5,27 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from graphify_core.operation import Argument, Location, Operation
+from graphify_core.operation import (
+    FORM,
+    MULTIPART,
+    PLACEHOLDER,
+    Argument,
+    Location,
+    Operation,
+    bare_type,
+    is_client_header,
+)
 from graphify_core.sources.keywords import types_of
 from graphify_core.sources.names import distinct_names, safe_choices
 from graphify_core.sources.references import Resolver, Schema
 from graphify_core.sources.schemas import FOR_OPERATIONS, Inliner, is_read_only, required_of
 from graphify_core.sources.values import as_flag, as_list, as_mapping, as_name, as_names
 
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-_FORM = "application/x-www-form-urlencoded"
-_MULTIPART = "multipart/form-data"
 _DEFAULT_STYLES = {"path": "simple", "header": "simple"}
 _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
 # Anthropic's rule for the keys of `properties`, the strictest that is published as a pattern.
 _SAFE_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
-# Credentials and framing belong to the HTTP client, not to the model.
-_CLIENT_HEADER = re.compile(
-    r"accept|content-(type|length)|transfer-encoding|connection|host|cookie|(x-)?token"
-    r"|(.*-)?(auth|authorization|authentication|secret|(api|auth|subscription)-?key"
-    r"|(api|auth|access|private|security|session|bearer)-?token)"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +50,11 @@ def preferred_type(media_types: Any) -> str:
     """Choose the media type that is easiest to write from a model's JSON."""
 
     def rank(media_type: str) -> int:
-        bare = _bare(media_type)
-        tests = (bare == "application/json", "json" in bare, bare == _FORM, bare == _MULTIPART)
+        bare = bare_type(media_type)
+        tests = (bare == "application/json", "json" in bare, bare == FORM, bare == MULTIPART)
         return (*tests, "*" in bare, True).index(True)
 
     return min(as_names(list(media_types)), key=rank, default="")
-
-
-def _bare(media_type: str) -> str:
-    return media_type.partition(";")[0].strip().lower()
 
 
 class ArgumentReader:
@@ -121,7 +117,7 @@ class ArgumentReader:
                 self._note("a parameter has no name or no known `in`; left out")
 
     def _is_clients(self, location: str, name: str) -> bool:
-        if location == "header" and _CLIENT_HEADER.fullmatch(name.replace("_", "-")):
+        if location == "header" and is_client_header(name):
             return True
         return (location, name.lower()) in self._credentials
 
@@ -180,10 +176,10 @@ class ArgumentReader:
             if location == "formdata"
         )
         if fields:
-            offered = set(map(_bare, consumes))
+            offered = set(map(bare_type, consumes))
             has_file = any(field.argument.is_file for field in fields)
-            multipart = has_file or (_MULTIPART in offered and _FORM not in offered)
-            return _Body(fields, _MULTIPART if multipart else _FORM)
+            multipart = has_file or (MULTIPART in offered and FORM not in offered)
+            return _Body(fields, MULTIPART if multipart else FORM)
         for (location, _), parameter in reversed(list(declared.items())):
             if location == "body":
                 content = {preferred_type(consumes) or "application/json": parameter}
@@ -198,7 +194,7 @@ class ArgumentReader:
         schema = self._resolver.merged(node)
         if "*" in media_type:
             media_type = "application/octet-stream" if self._is_file(node) else "application/json"
-        has_fields = "json" in media_type.lower() or _bare(media_type) in (_FORM, _MULTIPART)
+        has_fields = "json" in media_type.lower() or bare_type(media_type) in (FORM, MULTIPART)
         if has_fields and as_mapping(schema.get("properties")) and "object" in types_of(schema):
             return _Body(tuple(self._fields(node, media)), media_type, required)
         if schema.get("additionalProperties") is False and not schema.get("properties"):
@@ -216,6 +212,8 @@ class ArgumentReader:
             if name != "" and not is_read_only(self._resolver, schema):
                 encoding = as_mapping(encodings.get(name))
                 argument = self._argument(str(name), "body", encoding, schema)
+                if not encoding.keys().isdisjoint(("style", "explode", "allowReserved")):
+                    argument = replace(argument, style=argument.style or "form", content_type="")
                 yield _Input(argument, schema, name in required)
 
 

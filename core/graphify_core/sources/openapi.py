@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from graphify_core.catalog import Catalog
 from graphify_core.edge import Edge
 from graphify_core.errors import SourceError
-from graphify_core.sources.arguments import PLACEHOLDER, ArgumentReader, preferred_type
+from graphify_core.operation import PLACEHOLDER
+from graphify_core.sources.arguments import ArgumentReader, preferred_type
 from graphify_core.sources.document import Document
 from graphify_core.sources.merge import ORIGINAL_NAME, check_tool_count
 from graphify_core.sources.names import assign_safe_names, digest, distinct_names, slug
@@ -70,6 +71,7 @@ class _Description:
         self._resolver = Resolver(document, self._report)
         self._arguments = ArgumentReader(self._spec, self._resolver)
         self._outliner = Outliner(self._resolver)
+        self._title = as_name(as_mapping(self._spec.get("info")).get("title"))[:200]
         self._skipped = False
 
     def catalog(self) -> Catalog:
@@ -148,7 +150,7 @@ class _Description:
             description = self._resolver.text(endpoint.item.get("description"))
         tags = as_names(self._resolver.follow(operation.get("tags")))
         self._report.spend(len(tags), len(name) + len(summary) + len(description))
-        http = http.model_copy(update={"base_path": self._base_path(endpoint)})
+        http = http.model_copy(update={"base_path": self._base_path(endpoint), "api": self._title})
         return Tool(
             name=name,
             safe_name=name,
