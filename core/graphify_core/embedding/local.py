@@ -14,8 +14,8 @@ from graphify_core.errors import needs_extra
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 # With a commit named, the hub is not asked again once the files are on the disk.
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_WEIGHTS = "onnx/model_quantized.onnx"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+WEIGHTS = "onnx/model_quantized.onnx"
 _SIZE = 384
 
 
@@ -35,7 +35,7 @@ def check_installed() -> None:
 def embed_documents(texts: list[str]) -> list[Vectors]:
     """Return the vectors of tools' texts, through the cache on disk."""
     load_model()  # even if all are cached, so that no request waits for a download
-    return stored(f"{REPOSITORY}@{_REVISION}/{_WEIGHTS}", _SIZE, texts, embed_query)
+    return stored(f"{REPOSITORY}@{REVISION}/{WEIGHTS}", _SIZE, texts, embed_query)
 
 
 def embed_query(text: str) -> Vectors:
@@ -58,8 +58,7 @@ def load_model() -> tuple[Any, Any]:
     from tokenizers import Tokenizer
 
     settings, model = (
-        hf_hub_download(REPOSITORY, name, revision=_REVISION)
-        for name in ("tokenizer.json", _WEIGHTS)
+        hf_hub_download(REPOSITORY, name, revision=REVISION) for name in ("tokenizer.json", WEIGHTS)
     )
     unpadded = {**json.loads(Path(settings).read_bytes()), "padding": None}
     tokenizer: Any = Tokenizer.from_str(json.dumps(unpadded))
