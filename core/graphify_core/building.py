@@ -15,6 +15,7 @@ from graphify_core.index.index import Index
 from graphify_core.language.phrase_file import read_vocabulary
 from graphify_core.language.vocabulary import load_vocabulary
 from graphify_core.network import build_network
+from graphify_core.overlay import OverlaySource, apply_overlay, read_overlays
 from graphify_core.ranking.ranker import Ranker
 from graphify_core.semantics import derive
 from graphify_core.semantics.wording import read_wording
@@ -29,6 +30,8 @@ class GraphOptions(TypedDict, total=False):
     """The options that every way of making a graph takes.
 
     Attributes:
+        overlay: Your corrections to the catalog: the path of a YAML or JSON file, the same as a
+            mapping, or a list of either. `vocabulary` and `weights` win over its own.
         edges: Manual edges, each an `Edge`, its fields as a dict, or `(first, then)`.
         vocabulary: Your own phrases and the catalog words that they stand for, as a mapping or
             the path of a two-column file.
@@ -38,6 +41,7 @@ class GraphOptions(TypedDict, total=False):
         progress: Called with the name of each stage of the build as it starts.
     """
 
+    overlay: OverlaySource | None
     edges: Iterable[Edge | Mapping[str, str] | tuple[str, str]] | None
     vocabulary: Mapping[str, str] | Source | None
     weights: Mapping[str, float] | None
@@ -61,6 +65,7 @@ def merge_documents(documents: Sequence[Document]) -> tuple[Catalog, Collection]
             found = read_collection(document)
             catalogs.append((document.location, Catalog(found.tools, found.edges)))
             settings = {"vocabulary": saved.vocabulary | found.vocabulary}
+            saved = saved.model_copy(update={"hidden": (*saved.hidden, *found.hidden)})
             saved = saved.model_copy(update={**settings, "weights": saved.weights | found.weights})
         else:
             catalogs.append((document.location, catalog_from_document(document)))
@@ -72,21 +77,32 @@ def collect(catalog: Catalog, saved: Collection, options: GraphOptions) -> Colle
 
     Raises:
         ArgumentError: An option is malformed, or names an unknown tool or signal.
+        SourceError: An overlay's file does.
     """
     vocabulary = options.get("vocabulary") or {}
     if isinstance(vocabulary, str | os.PathLike):
         vocabulary = read_vocabulary(vocabulary)
     try:
-        return Collection(
+        collection = Collection(
             tools=tuple(sorted(catalog.tools, key=lambda tool: tool.name)),
             edges=(*catalog.edges, *map(as_edge, options.get("edges") or ())),
-            vocabulary={**saved.vocabulary, **vocabulary},
-            weights={**saved.weights, **(options.get("weights") or {})},
-        )
+            vocabulary=saved.vocabulary,
+            weights=saved.weights,
+            hidden=tuple(sorted(set(saved.hidden))),
+        ).without(set(saved.hidden))
+        own = Collection(vocabulary={**vocabulary}, weights={**(options.get("weights") or {})})
     except ValidationError as error:
         raise ArgumentError(f"Cannot build the graph: {first_problem(error)}") from None
     except TypeError:
         raise ArgumentError("vocabulary and weights must be mappings, and edges a list.") from None
+    for overlay in read_overlays(options.get("overlay")):
+        collection = apply_overlay(collection, overlay)
+    return collection.model_copy(
+        update={
+            "vocabulary": collection.vocabulary | own.vocabulary,
+            "weights": collection.weights | own.weights,
+        }
+    )
 
 
 def as_edge(given: Any) -> Edge:

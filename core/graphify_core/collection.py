@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+from collections.abc import Set
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,12 +30,20 @@ class Collection(Model):
         edges: The edges that a source or the user stated.
         vocabulary: The user's own phrases, and the catalog words that they stand for.
         weights: A multiplier for the points of each signal named.
+        hidden: Every name of the tools that an overlay took out.
     """
 
     tools: tuple[Tool, ...] = ()
     edges: tuple[Edge, ...] = ()
     vocabulary: dict[str, str] = Field(default_factory=dict)
     weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(default_factory=dict)
+    hidden: tuple[str, ...] = ()
+
+    def without(self, names: Set[str]) -> "Collection":
+        """Return the collection without some tools and their edges."""
+        tools = tuple(tool for tool in self.tools if tool.name not in names)
+        edges = tuple(edge for edge in self.edges if names.isdisjoint((edge.source, edge.target)))
+        return self.model_copy(update={"tools": tools, "edges": edges})
 
     @model_validator(mode="after")
     def _check_names(self) -> "Collection":

@@ -1,6 +1,7 @@
 """`ToolGraph`: a catalog that is ready to be searched."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self, Unpack
 
@@ -107,15 +108,15 @@ class ToolGraph:
     @classmethod
     def _build(cls, catalog: Catalog, saved: Collection, options: GraphOptions) -> Self:
         collection = building.collect(catalog, saved, options)
-        names = {tool.name for tool in collection.tools}
+        names = {tool.name for tool in collection.tools}.union(collection.hidden)
         unmet = [
             Notice(tool.name, f"depends on {name!r}, which is not in the catalog; ignored")
             for tool in collection.tools
             for name in tool.depends_on
             if name not in names
         ]
-        fitted = building.fit(collection, options.get("progress"), options.get("embedding"))
-        return cls(*fitted, (*catalog.notices, *unmet))
+        parts = building.fit(collection, options.get("progress"), options.get("embedding"))
+        return cls(*parts, (*catalog.notices, *unmet))
 
     def save(self, path: Source) -> None:
         """Write the graph as a JSON collection. A crash leaves any older file whole.
@@ -129,6 +130,11 @@ class ToolGraph:
     def tools(self) -> Mapping[str, Tool]:
         """The tools by name, in name order."""
         return MappingProxyType(self._tools)
+
+    @cached_property
+    def hidden(self) -> frozenset[str]:
+        """The names of the tools that an overlay took out."""
+        return frozenset(self._collection.hidden)
 
     @property
     def network(self) -> Network:
@@ -176,8 +182,14 @@ class ToolGraph:
         return self  # it never changes, and frameworks copy the objects that hold it
 
 
-def rank(graph: ToolGraph, search: Search) -> Ranking:
-    """Run a search. Every retrieval call and every adapter comes through here."""
+def fitted(graph: ToolGraph) -> tuple[Collection, Ranker]:
+    """Return what a graph is made of, for the diagnostics."""
     if not isinstance(graph, ToolGraph):
         raise ArgumentError(f"Expected a ToolGraph, not {type(graph).__name__}.")
-    return cut(graph._ranker.score(search), search, graph._costs)
+    return graph._collection, graph._ranker
+
+
+def rank(graph: ToolGraph, search: Search) -> Ranking:
+    """Run a search. Every retrieval call and every adapter comes through here."""
+    _, ranker = fitted(graph)
+    return cut(ranker.score(search), search, graph._costs)

@@ -59,6 +59,13 @@ _OPTIONS = (
         help="A further place that a $ref may reach. Repeatable.",
     ),
     click.option(
+        "--overlay",
+        "overlays",
+        metavar="FILE",
+        multiple=True,
+        help="Your corrections to the catalog, as YAML or JSON. Repeatable.",
+    ),
+    click.option(
         "--vocabulary",
         metavar="FILE",
         help="Your own phrases, and the catalog words that they stand for.",
@@ -80,6 +87,7 @@ class Sources:
     headers: dict[str, str]
     timeout: float
     allow_refs: tuple[str, ...]
+    overlays: tuple[str, ...]
     vocabulary: str | None
     embedding: Literal["local"] | None
     all_notices: bool
@@ -87,7 +95,7 @@ class Sources:
     @property
     def side_files(self) -> tuple[str | None, ...]:
         """The files that are read besides the catalogs."""
-        return (self.vocabulary,)
+        return (*self.overlays, self.vocabulary)
 
     def load(self) -> "ToolGraph":
         """Build the graph, and report what was skipped or repaired."""
@@ -99,6 +107,7 @@ class Sources:
                 headers=self.headers,
                 timeout=self.timeout,
                 allow_refs=self.allow_refs,
+                overlay=self.overlays,
                 vocabulary=self.vocabulary,
                 embedding=self.embedding,
                 progress=progress,

@@ -12,6 +12,7 @@ from graphify_core.agents.recent import Recent
 from graphify_core.building import GraphOptions, as_edge, check_options
 from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph
+from graphify_core.overlay import read_overlays
 from graphify_core.ranking.rows import schema_tokens
 from graphify_core.sources.merge import ORIGINAL_NAME
 from graphify_core.sources.names import digest
@@ -146,6 +147,7 @@ class Toolbox(Generic[T]):
             )
         if edges := self._options.get("edges"):
             self._options["edges"] = list(edges)
+        self._options["overlay"] = read_overlays(self._options.get("overlay"))
         self._framework = framework
         self._tools = _reusable(tools)
         self._graph = graph
@@ -199,7 +201,10 @@ class Toolbox(Generic[T]):
             name = described["name"]
             origin = (as_name(name), as_name(described.get("server")))
             if (tool := whole.find(as_name(name)) or renamed.get(origin)) is None:
-                unindexed.append(item)
+                if as_name(name) in whole.graph.hidden:
+                    self.seen.add(name)
+                else:
+                    unindexed.append(item)
                 continue
             offered = own if name == tool.safe_name else self._framework.rename(own, tool.safe_name)
             entries[tool.safe_name] = Entry(tool, item, name, offered)
@@ -217,6 +222,7 @@ class Toolbox(Generic[T]):
             metadata = {name: stated for name, stated in (metadata or {}).items() if name in names}
             edges = map(as_edge, options.get("edges") or ())
             options["edges"] = [edge for edge in edges if {edge.source, edge.target} <= names]
+            options["overlay"] = [each.lenient() for each in read_overlays(options["overlay"])]
         graph = ToolGraph.from_tools(described, metadata=metadata, **options)
         return self._graphs.put(content, graph)
 

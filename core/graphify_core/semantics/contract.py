@@ -62,6 +62,12 @@ def _path_entities(tool: Tool, wording: Wording) -> dict[str, str]:
     return entities
 
 
+def returned_fields(tool: Tool) -> tuple[ContractField, ...]:
+    """Return what a tool is known to produce, without the stand-in for a missing schema."""
+    stand_in = _field(tool.resource, "", False, tool.resource)
+    return () if tool.contract.produces == (stand_in,) else tool.contract.produces
+
+
 def produces(payload: Payload, action: Action, resource: str) -> tuple[ContractField, ...]:
     """Return the fields of a tool's result; with no schema, the result is its resource."""
     fields = properties(payload.item)

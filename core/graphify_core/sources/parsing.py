@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,24 +26,27 @@ _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,40})(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 _PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:[a-z]+")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
+# Gives the value of a repeated key from the key and its two values. Without one, the last wins.
+OnRepeat = Callable[[str, Any, Any], Any] | None
 
-def parse(raw: bytes, location: str, notices: list[Notice]) -> Any:
+
+def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat = None) -> Any:
     """Parse a file as JSON or, unless its name ends in `.json`, as YAML."""
     if not raw.strip():
         raise SourceError(f"{location} is empty. Give a JSON or YAML file.")
     if sum(map(raw.count, (b",", b"[", b"{"))) > limits.MAX_VALUES:
         raise _too_many(location)
     try:
-        return _parse_json(raw, location, notices)
+        return _parse_json(raw, location, notices, on_repeat)
     except RecursionError:
         raise _too_deep(location) from None
-    except LimitError:
+    except (LimitError, SourceError):
         raise
     except ValueError as error:
         if location.lower().endswith(".json"):
             raise SourceError(f"{location} is not valid JSON: {_problem(error)}") from None
     try:
-        return _YamlBuilder(location, notices).build(raw)
+        return _YamlBuilder(location, notices, on_repeat).build(raw)
     except yaml.YAMLError as error:
         # Newer builds of libyaml have a limit of their own, which their look-ahead meets first.
         if "nesting depth" in str(error):
@@ -86,12 +90,16 @@ def _finite(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _parse_json(raw: bytes, location: str, notices: list[Notice]) -> Any:
+def _parse_json(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat) -> Any:
     repeated: dict[str, None] = {}
 
     def to_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found = dict(pairs)
-        if len(found) < len(pairs):
+        if len(found) < len(pairs) and on_repeat:
+            found = {}
+            for key, value in pairs:
+                found[key] = on_repeat(key, found[key], value) if key in found else value
+        elif len(found) < len(pairs):
             counts = Counter(key for key, _ in pairs)
             repeated.update({key: None for key in found if counts[key] > 1})
         return found
@@ -132,8 +140,9 @@ class _YamlBuilder:
     PyYAML's own composer recurses in C with no limit, and its constructor follows YAML 1.1.
     """
 
-    def __init__(self, location: str, notices: list[Notice]) -> None:
+    def __init__(self, location: str, notices: list[Notice], on_repeat: OnRepeat) -> None:
         self._location = location
+        self._on_repeat = on_repeat
         self._notices = notices
         self._open = [_Node([])]
         self._anchors: dict[str, _Node] = {}
@@ -215,7 +224,9 @@ class _YamlBuilder:
                 target.update({name: merged[name] for name in merged if name not in target})
             parent.has_merged = True
             return
-        if key in target and not parent.has_merged:
+        if key in target and not parent.has_merged and self._on_repeat:
+            value = self._on_repeat(key, target[key], value)
+        elif key in target and not parent.has_merged:
             self._notices.append(_repeated_key(self._place(), key))
         target[key] = value
 
