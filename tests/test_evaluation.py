@@ -175,6 +175,16 @@ def test_a_regression_names_the_tool_its_rival_and_the_signal(baseline):
     assert fall.metrics["hit@1"] == (1, 0)
 
 
+def test_a_loss_that_the_rival_shares_is_not_blamed(tmp_path):
+    evaluate(ToolGraph.from_tools([{"name": "cancel_order"}]), REQUESTS[:1]).save_baseline(
+        tmp_path / "b"
+    )
+    tools = [{"name": "cancel_order", "deprecated": True}, {"name": "cancelOrder"}]
+    after = ToolGraph.from_tools(tools, weights={"seed": 0.1})
+    (fall,) = evaluate(after, REQUESTS[:1], baseline=tmp_path / "b").regressions
+    assert fall.signal == "deprecation"
+
+
 def test_a_tool_that_left_the_ranking_has_no_rank(tmp_path):
     requests = [{"query": "dunning", "relevant": ["send.invoice"]}]
     before = ToolGraph.from_tools([{"name": "send.invoice", "description": "Dunning."}])

@@ -20,7 +20,7 @@ FAILED = "embedding_failed"
 
 _POINTS = 1.0  # for each standard deviation above the mean
 _MOST_DEVIATIONS = 5.0  # so that an all-or-nothing embedder cannot drown the other signals
-_CHANCE_QUANTILE = 0.9  # not the maximum: a broad catalog has a tool for some of the small talk
+_CHANCE_QUANTILE = 0.9  # not the maximum: some small talk may be on a catalog's subject
 _ROUNDING = 1e-5  # what single precision can add to a cosine
 
 _logger = logging.getLogger(__name__)
@@ -55,7 +55,8 @@ class _Similarity:
             return Boost()
         points = _POINTS * np.maximum(lead, 0) / max(lead.std(), lead.max() / _MOST_DEVIATIONS)
         tools, talk = np.split(cosines, [-len(SMALL_TALK)])
-        near = np.flatnonzero(tools > max(self.chance, talk.max()) + _ROUNDING)
+        floor = max(self.chance, float(np.quantile(talk, _CHANCE_QUANTILE)))
+        near = np.flatnonzero(tools > floor + _ROUNDING)
         near = near[np.argsort(-tools[near], kind="stable")]
         return Boost(near.tolist(), lambda rows: points[rows])
 

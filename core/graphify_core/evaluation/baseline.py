@@ -149,6 +149,11 @@ def explain_fall(
         elif sum(now[rival].values()) >= sum(before[tool].values()):
             # A newcomer has no earlier points, and it would have won without any loss of the tool.
             moves = _less(now[tool], now[rival])
+        else:
+            # A loss that the newcomer shares, as when the catalog's size changes, decided nothing.
+            gaps = _less(now[tool], now[rival])
+            losses = {key: max(gap, moves.get(key, 0.0)) for key, gap in gaps.items()}
+            moves = losses if min(losses.values(), default=0.0) < 0 else gaps
     signal = min(moves, key=moves.__getitem__, default="seed")
     return Regression(
         request=request,
