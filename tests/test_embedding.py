@@ -242,7 +242,7 @@ def test_the_real_model(cache_folder, tmp_path, capsys):
         assert response["stats"]["notes"] == []
         return [row["name"] for row in response["results"]]
 
-    assert search("irrigating houseplants") == []
-    assert search("irrigating houseplants", "--embedding", "local") == ["water_fern"]
+    assert search("my plant needs a drink") == []
+    assert search("my plant needs a drink", "--embedding", "local") == ["water_fern"]
     assert search("who painted the Mona Lisa?", "--embedding", "local") == []
     assert list(cache_folder.iterdir())
