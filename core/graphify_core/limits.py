@@ -12,6 +12,11 @@ MAX_NESTING = 200
 MAX_ALIAS_CHARS = 100_000_000
 # What one source may grow to when its `$ref`s are followed, counted in the same way.
 MAX_EXPANDED_CHARS = 500_000_000
+# A small file gets less, so that it is refused quickly. Real descriptions take up to 4 a byte.
+BASE_EXPANDED_CHARS = 50_000_000
+EXPANDED_CHARS_PER_BYTE = 20
+# An operation's path or id. Reading one against the other takes time in the square of this.
+MAX_PATH_CHARS = 2_000
 VALUE_CHARS = 100
 MAX_REDIRECTS = 10
 MAX_OVERLAY_BYTES = 16_000_000

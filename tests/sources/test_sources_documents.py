@@ -143,6 +143,23 @@ def test_each_size_limit_is_enforced(write, monkeypatch, limit):
         catalog_from_document(read_document(path))
 
 
+def test_a_file_may_expand_in_step_with_its_size(write, monkeypatch):
+    def spec(operations):
+        paths = {f"/{n}": {"get": {"description": {"$ref": "#/x-text"}}} for n in range(operations)}
+        return write("a.json", {"openapi": "3.0.0", "paths": paths, "x-text": "word " * 2000})
+
+    monkeypatch.setattr(limits, "BASE_EXPANDED_CHARS", 0)
+    assert len(catalog_from_document(read_document(spec(5))).tools) == 5
+    with pytest.raises(LimitError, match="limit for its size"):
+        catalog_from_document(read_document(spec(50)))
+
+
+@pytest.mark.parametrize(("path", "name"), [("/a" * 1001, "a"), ("/a", "a" * 2001)], ids=len)
+def test_a_path_and_an_id_are_limited(path, name):
+    with pytest.raises(LimitError, match="2,000 characters"):
+        catalog_from_tools({"openapi": "3.0.0", "paths": {path: {"get": {"operationId": name}}}})
+
+
 def test_an_endless_iterable_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TOOLS", 8)
     with pytest.raises(LimitError):

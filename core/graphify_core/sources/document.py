@@ -39,6 +39,11 @@ class Reader:
         self._bytes_left = limits.MAX_SOURCE_BYTES
         self._referenced: dict[str, Document] = {}
 
+    @property
+    def bytes_read(self) -> int:
+        """The size of the files read so far."""
+        return limits.MAX_SOURCE_BYTES - self._bytes_left
+
     def first_url(self, url: httpx.URL) -> "Document":
         """Read the source itself from a URL. Nothing on this machine is then in reach."""
         raw, final = self._downloader.get(url, self._bytes_left)

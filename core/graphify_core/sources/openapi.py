@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from graphify_core import limits
 from graphify_core.catalog import Catalog
 from graphify_core.edge import Edge
-from graphify_core.errors import SourceError
+from graphify_core.errors import LimitError, SourceError
 from graphify_core.operation import PLACEHOLDER
 from graphify_core.sources.arguments import ArgumentReader, preferred_type
 from graphify_core.sources.document import Document
@@ -80,6 +81,11 @@ class _Description:
         for endpoint in self._endpoints():
             endpoints.append(endpoint)
             check_tool_count(len(endpoints), self._report.location)
+            if max(len(endpoint.path), len(endpoint.operation_id)) > limits.MAX_PATH_CHARS:
+                raise LimitError(
+                    f"{self._report.location}, {endpoint}: the path or operationId is longer "
+                    f"than {limits.MAX_PATH_CHARS:,} characters, which is the limit. Shorten it."
+                )
         if self._skipped and not endpoints:
             problems = "; ".join(map(str, list(self._report.notices)[:2]))
             raise SourceError(f"{self._report.location} has no usable operation. {problems}")

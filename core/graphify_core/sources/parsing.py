@@ -45,6 +45,9 @@ def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat 
     except ValueError as error:
         if location.lower().endswith(".json"):
             raise SourceError(f"{location} is not valid JSON: {_problem(error)}") from None
+    # Block YAML has no commas, and parsing it up to the limit would take a minute.
+    if raw.count(b"\n") + raw.count(b": ") > limits.MAX_VALUES:
+        raise _too_many(location)
     try:
         return _YamlBuilder(location, notices, on_repeat).build(raw)
     except yaml.YAMLError as error:

@@ -25,7 +25,9 @@ class Report:
         self.location = document.location
         self.place = ""
         self.notices = dict.fromkeys(document.notices)
-        self._chars_left = limits.MAX_EXPANDED_CHARS
+        self._reader = document.reader
+        self._spent = 0
+        self._allowed = 0
 
     def note(self, message: str) -> None:
         """Record a repair at the place that is being read."""
@@ -34,11 +36,17 @@ class Report:
 
     def spend(self, values: int, chars: int = 0) -> None:
         """Count work that a small file can multiply by referring to one part many times."""
-        self._chars_left -= values * limits.VALUE_CHARS + chars
-        if self._chars_left < 0:
+        self._spent += values * limits.VALUE_CHARS + chars
+        if self._spent <= self._allowed:
+            return
+        self._allowed = limits.MAX_EXPANDED_CHARS
+        if self._reader:
+            earned = limits.EXPANDED_CHARS_PER_BYTE * self._reader.bytes_read
+            self._allowed = min(self._allowed, limits.BASE_EXPANDED_CHARS + earned)
+        if self._spent > self._allowed:
             raise LimitError(
-                f"{self.location} expands to more than {limits.MAX_EXPANDED_CHARS:,} characters "
-                "when its $refs are followed, which is the limit. Split it into several sources."
+                f"{self.location} expands to more than {self._allowed:,} characters when its $refs "
+                "are followed, which is the limit for its size. Split it into several sources."
             )
 
 
