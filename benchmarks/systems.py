@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import peers
-from benchmarks.catalogs import tool_dicts
+from benchmarks.peer_input import tool_dicts
 from benchmarks.peers import Json, Searcher
 from graphify_core.errors import SourceError
 from graphify_core.evaluation import LabelledRequest

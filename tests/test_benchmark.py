@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks import systems
-from benchmarks.catalogs import tool_dicts
+from benchmarks.peer_input import tool_dicts
 from benchmarks.run import main
 from benchmarks.speed import scaled_catalog
 from benchmarks.suites import find_suites
