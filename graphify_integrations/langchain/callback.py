@@ -1,6 +1,7 @@
 """`ToolSelectorCallback`: the record of each selection, and of the calls that follow it."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +37,7 @@ class _Watched:
 # Runs with no parent in common are tied together by the thread or task that makes them.
 _latest: ContextVar[_Watched | None] = ContextVar("graphify_latest", default=None)
 # The id of the call that the middleware is running, and will report itself.
-reported_call: ContextVar[str | None] = ContextVar("graphify_reported_call", default=None)
+_reported: ContextVar[str | None] = ContextVar("graphify_reported", default=None)
 
 
 class ToolSelectorCallback(BaseCallbackHandler):
@@ -103,7 +104,7 @@ class ToolSelectorCallback(BaseCallbackHandler):
     ) -> None:
         """Find the selection that a call follows."""
         self.on_chain_start(run_id=run_id, parent_run_id=parent_run_id)
-        if tool_call_id is None or tool_call_id != reported_call.get():
+        if tool_call_id is None or tool_call_id != _reported.get():
             name = serialized.get("name", "")
             if watched := self._selection_for(name, tool_call_id, parent_run_id):
                 self._running.put(run_id, (watched, name))
@@ -172,6 +173,16 @@ def announce(selection: Selection, manager: BaseCallbackManager, config: Runnabl
     parent = getattr(config.get("callbacks"), "parent_run_id", None)
     for callback in callbacks_in(manager):
         callback._watch(_Watched(selection, manager.handlers), parent)
+
+
+@contextmanager
+def reporting(call_id: str | None) -> Iterator[None]:
+    """Keep callbacks from following a call that will be handed to `report`."""
+    token = _reported.set(call_id)
+    try:
+        yield
+    finally:
+        _reported.reset(token)
 
 
 def report(call: FinishedCall, manager: BaseCallbackManager) -> None:

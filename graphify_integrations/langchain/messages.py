@@ -23,7 +23,9 @@ def turns_of(messages: Iterable[BaseMessage]) -> list[Turn]:
             turns[-1].called += [call["name"] for call in message.tool_calls]
         elif isinstance(message, ToolMessage):
             turns[-1].found += as_mapping(message.artifact).get(FOUND, ())
-    return turns if turns[0].called else turns[1:] or turns
+            if message.status == "error" and message.name in turns[-1].called:
+                turns[-1].called.remove(message.name)
+    return turns if turns[0].called or turns[0].found else turns[1:] or turns
 
 
 def _text(message: BaseMessage) -> str:

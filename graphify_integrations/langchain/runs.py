@@ -7,7 +7,7 @@ afterwards. That also keeps the request out of the run's inputs.
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from langchain_core.callbacks import AsyncCallbackManager, BaseCallbackManager, CallbackManager
+from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig, run_in_executor
 
@@ -54,12 +54,6 @@ async def apublish(
         if manager.handlers:
             run = await manager.on_retriever_start(None, WITHHELD, **_identity(config, name))
             await run.on_retriever_end(documents)
-
-
-def inherited(config: RunnableConfig) -> RunnableConfig:
-    """Return what a run that is opened beside another's work takes from its config."""
-    callbacks: list[Any] | BaseCallbackManager | None = config.get("callbacks")
-    return {"callbacks": callbacks, "metadata": config.get("metadata", {})}
 
 
 def _manager(kind: type[M], selection: Selection, config: RunnableConfig) -> M:

@@ -1,15 +1,18 @@
 """LangChain's tools, as the core reads them."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, cast
 
 from langchain_core.tools import BaseTool, Tool
 from langchain_core.tools import tool as as_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from graphify_core.agents.toolbox import Framework
+from graphify_core.agents.policy import Allowed
+from graphify_core.agents.toolbox import Framework, Snapshot
 from graphify_core.errors import ArgumentError
 from graphify_core.sources.values import as_mapping
+
+_MODES = ("auto", "any", "required", "none")
 
 
 def _adopt(item: Any) -> BaseTool | None:
@@ -57,3 +60,36 @@ def _rename(tool: BaseTool, name: str) -> BaseTool:
 
 
 LANGCHAIN = Framework(_adopt, _describe, _rename)
+
+
+def names_of(always_include: Iterable[str | BaseTool]) -> list[str]:
+    """Return the names in `always_include`.
+
+    Raises:
+        ArgumentError: It holds something else.
+    """
+    is_list = isinstance(always_include, Iterable) and not isinstance(
+        always_include, str | BaseTool
+    )
+    names = [
+        getattr(each, "name", each) for each in (always_include if is_list else [always_include])
+    ]
+    if not all(isinstance(name, str) for name in names):
+        raise ArgumentError("always_include must hold tools or their names.")
+    return cast(list[str], names)
+
+
+def forced_names(tool_choice: Any) -> list[str]:
+    """Return the tools that a `tool_choice` names, in any provider's form."""
+    if isinstance(tool_choice, str):
+        return [] if tool_choice in _MODES else [tool_choice]
+    if isinstance(tool_choice, Mapping):
+        tool_choice = [value for key, value in tool_choice.items() if key not in ("type", "mode")]
+    if isinstance(tool_choice, list | tuple):
+        return [name for part in tool_choice for name in forced_names(part)]
+    return []
+
+
+def is_withheld(forced: Iterable[str], snapshot: Snapshot[BaseTool], allow: Allowed) -> bool:
+    """Say whether a forced tool may not be bound. A provider would refuse such a request."""
+    return any(tool and not allow(tool) for tool in map(snapshot.find, forced))

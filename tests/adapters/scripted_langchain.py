@@ -1,16 +1,21 @@
 """Tools and a scripted chat model for the LangChain tests."""
 
+import asyncio
 import json
 from typing import Any
 from uuid import uuid4
 
+from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.tools import StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import Field
 from shop import SHOP
+
+from graphify_integrations.langchain import ToolSelectorCallback, ToolSelectorMiddleware
 
 
 def make_tool(name, description="", run=None, *, arguments=(), **fields):
@@ -74,3 +79,36 @@ class Model(BaseChatModel):
             message=AIMessageChunk(reply.content[:2], tool_call_chunks=wanted)
         )
         yield ChatGenerationChunk(message=AIMessageChunk(reply.content[2:]))
+
+
+class Chat:
+    """One thread of an agent with the middleware, a scripted model, and a list as its sink."""
+
+    def __init__(self, tools, *replies, how="invoke", before=(), after=(), saver=None, **options):
+        self.model, self.records, self.how = Model(replies=list(replies)), [], how
+        selector = ToolSelectorMiddleware(options.pop("given", tools), **options)
+        self.agent = create_agent(
+            self.model,
+            tools,
+            middleware=[*before, selector, *after],
+            checkpointer=saver or InMemorySaver(),
+        )
+        callbacks = [ToolSelectorCallback(self.records.append)]
+        self.config = {"configurable": {"thread_id": "1"}, "callbacks": callbacks}
+
+    def say(self, text, **options):
+        """Run a turn, and return what its tools replied."""
+        method, arguments = getattr(self.agent, self.how), (said(text), self.config)
+        if self.how.endswith("stream"):
+            options["stream_mode"] = "messages"
+        result = method(*arguments, **options)
+        if self.how.startswith("a"):
+            result = asyncio.run(_drained(result) if self.how == "astream" else result)
+        self.streamed = list(result)
+        messages = self.agent.get_state(self.config).values["messages"]
+        start = max(at for at, message in enumerate(messages) if message.type == "human")
+        return [message.text for message in messages[start:] if message.type == "tool"]
+
+
+async def _drained(stream):
+    return [each async for each in stream]

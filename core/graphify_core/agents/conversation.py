@@ -24,7 +24,7 @@ class Turn:
     Attributes:
         request: The message's text.
         key: What tells the message from another with the same text.
-        called: The names of the tools that the model called.
+        called: The names of the tools that the model called, less those known to have failed.
         found: The safe names of the tools that its own searches found.
         is_request: False for a summary of earlier turns, which only gives context.
     """
@@ -95,7 +95,12 @@ def checked_chooser(top_k: int, max_tools: int | None, token_budget: int | None)
     return Chooser(top_k, cap, budget)
 
 
+def permitted(snapshot: Snapshot[Any], names: Iterable[str], allow: Allowed) -> list[str]:
+    """Return the safe names of those tools that are on offer and allowed, each once."""
+    tools = map(snapshot.find, names)
+    return list(dict.fromkeys(tool.safe_name for tool in tools if tool and allow(tool)))
+
+
 def used(snapshot: Snapshot[Any], turn: Turn, allow: Allowed) -> list[str]:
     """Return the safe names of the allowed tools that a turn found or called."""
-    tools = map(snapshot.find, dict.fromkeys((*turn.found, *turn.called)))
-    return [tool.safe_name for tool in tools if tool and allow(tool)]
+    return permitted(snapshot, (*turn.found, *turn.called), allow)

@@ -1,0 +1,222 @@
+"""`ToolSelectorMiddleware`: the right few tools on each turn of a `create_agent` agent."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Annotated, Any, NotRequired, Unpack
+
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    AgentState,
+    ExtendedModelResponse,
+    ModelRequest,
+    ModelResponse,
+    ToolCallRequest,
+    TracePolicy,
+    omit_payload,
+)
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain.tools import ToolRuntime
+from langchain_core.callbacks import CallbackManager
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import ensure_config, run_in_executor
+from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.types import Command
+
+from graphify_core.agents.calls import finish, harmless
+from graphify_core.agents.conversation import checked_chooser
+from graphify_core.agents.policy import Policy, checked_policy
+from graphify_core.agents.selection import choose
+from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
+from graphify_core.building import GraphOptions
+from graphify_core.errors import ArgumentError
+from graphify_core.sources.names import is_safe
+from graphify_integrations.langchain import recovery
+from graphify_integrations.langchain.binding import STATE_KEY, Binder, Binding, Plan
+from graphify_integrations.langchain.callback import callbacks_in, report, reporting
+from graphify_integrations.langchain.messages import is_pause, succeeded
+from graphify_integrations.langchain.runs import apublish, publish
+from graphify_integrations.langchain.tools import LANGCHAIN, names_of
+
+Reply = ToolMessage | Command[Any]
+
+
+class _State(AgentState[Any]):
+    graphify_binding: NotRequired[Annotated[Binding, PrivateStateAttr]]
+
+
+class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
+    """Selects tools once for each user turn, and binds only those that the thread has needed.
+
+    Tools that it does not index, such as provider tools and other middleware's, pass through.
+
+    Args:
+        tools: The agent's tools, or a function that returns the current ones. With `graph`, it may
+            be left out.
+        top_k: The most tools to select for a turn or a search.
+        graph: A graph to use, or a function that returns the current one. Its tools have the
+            agent's tools' names or safe names.
+        allow: The names of the indexed tools that may be found, bound and run, or a predicate on a
+            `Tool` and, if it takes one, the runtime context.
+        always_include: The names of tools to bind on every call.
+        max_tools: The most selected tools that a thread keeps; four times `top_k` by default.
+        token_budget: The most tokens that one selection's schemas may cost.
+        search_tools: Whether the model may search for more tools, or a name for that tool.
+        metadata: What you state about a tool, by its name.
+        **options: See `GraphOptions`.
+
+    Raises:
+        ArgumentError: An argument has the wrong type or is out of range.
+
+    Example:
+        >>> create_agent(model, tools=tools, middleware=[ToolSelectorMiddleware(tools, top_k=5)])
+    """
+
+    state_schema = _State
+    # By default a middleware's span uploads every registered tool, metadata and all.
+    trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
+
+    def __init__(
+        self,
+        tools: ToolSource | None = None,
+        *,
+        top_k: int = 5,
+        graph: GraphSource | None = None,
+        allow: Policy | None = None,
+        always_include: Iterable[str | BaseTool] = (),
+        max_tools: int | None = None,
+        token_budget: int | None = None,
+        search_tools: bool | str = True,
+        metadata: Metadata | None = None,
+        **options: Unpack[GraphOptions],
+    ) -> None:
+        super().__init__()
+        if tools is None and graph is None:
+            raise ArgumentError("Give the tools to select from, a graph, or both.")
+        chooser, policy = checked_chooser(top_k, max_tools, token_budget), checked_policy(allow)
+        toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
+        always = names_of(always_include)
+        self._binder = Binder(toolbox, chooser, policy, always, supplies_all=callable(tools))
+        self._search_name = "search_tools" if search_tools is True else search_tools or None
+        self.tools = []
+        if name := self._search_name:
+            if not isinstance(name, str) or not is_safe(name) or toolbox.snapshot().find(name):
+                raise ArgumentError(
+                    f"The search tool cannot be named {name!r}. Give search_tools= a name of "
+                    "letters, digits and _ that no other tool has, or False."
+                )
+            self.tools = [self._search_tool(name)]
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ExtendedModelResponse[Any]:
+        """Call the model with the thread's tools."""
+        plan = self._binder.plan(request)
+        if plan.selection:
+            publish(plan.selection, ensure_config())
+        return _with_state(handler(plan.request), plan)
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ExtendedModelResponse[Any]:
+        """Call the model with the thread's tools, selecting off the event loop."""
+        plan = await run_in_executor(None, self._binder.plan, request)
+        if plan.selection:
+            await apublish(plan.selection, ensure_config())
+        return _with_state(await handler(plan.request), plan)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]
+    ) -> Reply:
+        """Run a tool if it is allowed, and record how the call ends."""
+        routed = self._route(request)
+        try:
+            with reporting(request.tool_call["id"]):
+                reply = handler(routed) if routed else None
+        except Exception as error:
+            if not is_pause(error):
+                self._report(request, success=False)
+            raise
+        return self._conclude(request, reply)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]
+    ) -> Reply:
+        """Run a tool if it is allowed, and record how the call ends."""
+        routed = await run_in_executor(None, self._route, request)
+        try:
+            with reporting(request.tool_call["id"]):
+                reply = await handler(routed) if routed else None
+        except Exception as error:
+            if not is_pause(error):
+                await run_in_executor(None, self._report, request, success=False)
+            raise
+        return await run_in_executor(None, self._conclude, request, reply)
+
+    def _route(self, request: ToolCallRequest) -> ToolCallRequest | None:
+        """Return the request with the tool that its name means, or `None` if it may not run."""
+        name, binder = request.tool_call["name"], self._binder
+        snapshot = binder.snapshot(request.runtime.tools)
+        if snapshot.find(name) is None:
+            return None if binder.indexes(name) else request
+        entry = snapshot.entry(name)
+        if not binder.policy(request.runtime.context)(entry.tool):
+            return None
+        is_registered = entry.own_name in (tool.name for tool in request.runtime.tools)
+        if binder.supplies(entry) or (entry.own_name != entry.tool.safe_name and is_registered):
+            return request.override(tool=entry.offered)
+        return request
+
+    def _conclude(self, request: ToolCallRequest, reply: Reply | None) -> Reply:
+        # An unknown name is passed on first, because a later middleware may supply its tool.
+        if reply is None or (request.tool is None and recovery.is_unknown_tool_reply(reply)):
+            runtime = request.runtime
+            allow = self._findable(runtime)
+            snapshot = self._binder.snapshot(runtime.tools)
+            self._report(request, success=False, refused=True)
+            return recovery.refusal(request.tool_call, snapshot, allow, self._search_name)
+        self._report(request, success=succeeded(reply))
+        return reply
+
+    def _report(self, request: ToolCallRequest, *, success: bool, refused: bool = False) -> None:
+        with harmless("Recording a call"):
+            runtime, name = request.runtime, request.tool_call["name"]
+            manager = CallbackManager.configure(runtime.config.get("callbacks"))
+            if not (callbacks_in(manager) and STATE_KEY in request.state):
+                return
+            snapshot = self._binder.snapshot(runtime.tools)
+            if (tool := snapshot.find(name)) or refused:
+                selection = self._binder.selection_of(request.state, snapshot, runtime.context)
+                found = tool is not None and tool.safe_name in request.state[STATE_KEY]["found"]
+                report(finish(selection, name, success=success, after_search=found), manager)
+
+    def _findable(self, runtime: ToolRuntime[Any, Any]) -> Callable[[Any], bool]:
+        withheld = runtime.state.get(STATE_KEY, {}).get("withheld", ())
+        return self._binder.findable(runtime.context, withheld)
+
+    def _search_tool(self, name: str) -> BaseTool:
+        def search(
+            query: Annotated[str, "What the tool must do."], runtime: ToolRuntime[Any, Any]
+        ) -> tuple[str, dict[str, Any]]:
+            chooser = self._binder.chooser
+            selection = choose(
+                self._binder.snapshot(runtime.tools),
+                query,
+                chooser.top_k,
+                allow=self._findable(runtime),
+                token_budget=chooser.token_budget,
+                trigger="search",
+            )
+            publish(selection, ensure_config())
+            return recovery.search_reply(selection)
+
+        return StructuredTool.from_function(
+            search,
+            name=name,
+            description=recovery.SEARCH_DESCRIPTION,
+            response_format="content_and_artifact",
+        )
+
+
+def _with_state(response: ModelResponse[Any], plan: Plan) -> ExtendedModelResponse[Any]:
+    return ExtendedModelResponse(response, Command(update={STATE_KEY: plan.binding}))
