@@ -1,7 +1,9 @@
 """From sources and options to a collection, and from a collection to a fitted ranker."""
 
+import gc
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypedDict
 
 from pydantic import ValidationError
@@ -114,19 +116,32 @@ def as_edge(given: Any) -> Edge:
     return edge if edge.evidence else edge.model_copy(update={"evidence": reason})
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause the cycle collector, whose scans of a growing catalog find nothing and cost a third."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def fit(
     collection: Collection, progress: Progress | None = None, embedding: Embedding | None = None
 ) -> tuple[Collection, Ranker]:
     """Derive what is unstated, and fit the index and the edges."""
     report = progress or (lambda _: None)
-    report(f"Describing {len(collection.tools):,} tools")
-    wordings = [read_wording(tool) for tool in collection.tools]
-    tools = tuple(map(derive, collection.tools, wordings))
-    report("Indexing")
-    index = Index(tools, wordings, load_vocabulary(collection.vocabulary))
-    report("Linking producers to consumers")
-    stated = sorted(set(collection.edges), key=lambda edge: tuple(edge.model_dump().values()))
-    network = build_network({tool.name: tool for tool in tools}, stated)
+    with collector_paused():
+        report(f"Describing {len(collection.tools):,} tools")
+        wordings = [read_wording(tool) for tool in collection.tools]
+        tools = tuple(map(derive, collection.tools, wordings))
+        report("Indexing")
+        index = Index(tools, wordings, load_vocabulary(collection.vocabulary))
+        report("Linking producers to consumers")
+        stated = sorted(set(collection.edges), key=lambda edge: tuple(edge.model_dump().values()))
+        network = build_network({tool.name: tool for tool in tools}, stated)
     boosters = {}
     if embedding is not None and collection.weights.get("embedding") != 0:
         boosters["embedding"] = embedding_booster(embedding, tools, report)

@@ -94,7 +94,9 @@ class ToolGraph:
             ArgumentError: An item is not a tool, or an option is wrong.
         """
         building.check_options(options)
-        return cls._build(catalog_from_tools(tools, metadata=metadata), Collection(), options)
+        with building.collector_paused():
+            catalog = catalog_from_tools(tools, metadata=metadata)
+        return cls._build(catalog, Collection(), options)
 
     @classmethod
     def load(cls, path: Source, **options: Unpack[GraphOptions]) -> Self:

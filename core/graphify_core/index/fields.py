@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import stem, words
@@ -39,38 +39,48 @@ class Field(IntEnum):
     PAIRS = 13
 
 
+class _Chunks(dict[str, tuple[str, ...]]):
+    """The terms of each stretch of text between spaces, worked out when it is first met."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.by_word: dict[str, tuple[str, ...]] = {}
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found: list[str] = []
+        for word in words(chunk):
+            if word not in self.by_word:
+                self.by_word[word] = self._vocabulary.terms(word)
+            found += self.by_word[word]
+        self[chunk] = tuple(found)
+        return self[chunk]
+
+
 class FieldReader:
     """Turns tools into rows of terms, remembering the short texts that catalogs repeat."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self._chunks = _Chunks(vocabulary)
         self._short = lru_cache(1 << 16)(self._terms)
-        self._known: dict[str, tuple[str, ...]] = {}
 
     @property
     def spellings(self) -> list[str]:
         """Every word read so far, as it was written."""
-        return [word for word, terms in self._known.items() if terms]
+        return [word for word, terms in self._chunks.by_word.items() if terms]
 
     def _terms(self, text: str) -> list[str]:
-        known = self._known
-        found: list[str] = []
-        for word in words(text):
-            if word not in known:
-                known[word] = self._vocabulary.terms(word)
-            found += known[word]
-        return found
+        return list(chain.from_iterable(map(self._chunks.__getitem__, text.split())))
 
     def read(self, tool: Tool, wording: Wording) -> Iterator[tuple[Field, list[str]]]:
         """Yield each field's terms; `TITLE` again for each alias, `HEADLINE` for each example."""
         terms, short, metadata = self._terms, self._short, tool.metadata
-        name = terms(tool.name)
+        name = terms(" ".join(wording.name))
         path = [term for step in wording.path for term in short(" ".join(step.words))]
         aliases = [terms(alias) for alias in metadata.aliases]
         examples = [terms(example) for example in metadata.examples]
-        lead = terms(headline(tool))
-        opening = first_sentence(tool.description)
-        summary = lead if opening == headline(tool) else lead + terms(opening)
+        opening, line = first_sentence(tool.description), headline(tool)
+        lead = terms(line)
+        summary = lead if opening == line else lead + terms(opening)
         resource = short(tool.resource)
 
         yield Field.NAME, list(dict.fromkeys(chain(name, path, resource, *aliases)))
@@ -84,27 +94,27 @@ class FieldReader:
         yield Field.HEAD, resource[-1:]
         yield Field.VERB, short(" ".join((wording.verb, *wording.headline[:1])))
         phrases = (name, lead, resource, *aliases, *examples)
-        yield Field.PAIRS, [f"{a} {b}" for phrase in phrases for a, b in pairwise(phrase)]
+        yield Field.PAIRS, list(map(" ".join, chain.from_iterable(map(pairwise, phrases))))
 
     def _contract(self, tool: Tool) -> Iterator[tuple[Field, list[str]]]:
-        short, contract = self._short, tool.contract
+        short, contract, chunk = self._short, tool.contract, self._chunks
         consumes = contract.consumes[:_MOST_FIELDS]
-        names = [term for field in consumes for term in short(f"{field.field_name} {field.entity}")]
+        names = [term for f in consumes for term in chunk[f.field_name] + chunk[f.entity]]
         texts: list[str] = []
         for schema in islice(properties(tool.parameters).values(), _MOST_FIELDS):
             if isinstance(text := schema.get("description"), str):
                 texts += short(text[:_LONGEST_FIELD_TEXT])
             if isinstance(choices := schema.get("enum"), list):
-                names += short(" ".join(str(choice) for choice in choices[:_MOST_CHOICES]))
+                names += short(" ".join(map(str, choices[:_MOST_CHOICES])))
             if "properties" in schema:
                 texts += short(" ".join(islice(properties(schema), _MOST_FIELDS)))
         yield Field.ARGUMENTS, list(dict.fromkeys(names))
         yield Field.ARGUMENT_TEXT, texts
-        produced = (short(f"{field.field_name} {field.entity}") for field in contract.produces)
+        produced = [chunk[f.field_name] + chunk[f.entity] for f in contract.produces]
         yield Field.PRODUCES, list(dict.fromkeys(chain.from_iterable(produced)))
-        yield Field.ENTITIES, [t for f in consumes if f.required for t in short(f.entity)[-1:]]
+        yield Field.ENTITIES, [t for f in consumes if f.required for t in chunk[f.entity][-1:]]
 
 
 def _naming(terms: list[str]) -> list[str]:
     """Leave out the words that action and shape already account for."""
-    return [term for term in terms if term not in _NOT_NAMING]
+    return list(filterfalse(_NOT_NAMING.__contains__, terms))

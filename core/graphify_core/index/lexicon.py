@@ -54,10 +54,9 @@ class Lexicon:
             if (column := terms.get(stem(word))) is not None:
                 self._spelling.setdefault(column, word)
                 self._by_initial[word[0]].append(word)
-        self._names = list(terms)
-        self._names.sort(key=terms.__getitem__)
+        self._names = sorted(terms, key=terms.__getitem__)
         titles = set(map(tuple, titles))
-        leading = {stem(word) for title in titles for word in title} & terms.keys()
+        leading = set(map(stem, set().union(*titles))) & terms.keys()
         self._leading = frozenset(leading)
         self._joined = "\n".join(["", *sorted(leading, key=lambda term: (len(term), term)), ""])
         self._initialisms = _initialisms(titles)
@@ -139,13 +138,15 @@ class Lexicon:
 
 def _initialisms(titles: Iterable[Sequence[str]]) -> dict[str, tuple[str, ...]]:
     """Map initials to the commonest run of two or three nouns that has them."""
-    runs: Counter[tuple[str, ...]] = Counter()
-    for title in titles:
-        nouns = tuple(
-            "" if word in grammar.STOP_WORDS or stem(word) in grammar.GENERIC_TERMS else stem(word)
-            for word in title
-        )
-        runs.update(pairwise(nouns))
-        runs.update(zip(nouns, nouns[1:], nouns[2:], strict=False))
+    spoken = [word for title in titles for word in (*title, "")]
+    as_noun = {
+        word: ""
+        if word in grammar.STOP_WORDS or stem(word) in grammar.GENERIC_TERMS
+        else stem(word)
+        for word in set(spoken)
+    }
+    nouns = list(map(as_noun.__getitem__, spoken))
+    runs: Counter[tuple[str, ...]] = Counter(pairwise(nouns))
+    runs.update(zip(nouns, nouns[1:], nouns[2:], strict=False))
     by_use = sorted((count, run) for run, count in runs.items() if all(run))
     return {"".join(term[0] for term in run): run for _, run in by_use}

@@ -1,6 +1,9 @@
 """A sparse term-by-tool matrix with one value for each way that a term can describe a tool."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
 from enum import IntEnum
 from math import log
 
@@ -128,32 +131,28 @@ def saturate(frequency: Floats) -> Floats:
 def _count(
     documents: Iterable[tuple[int, Field, list[str]]],
 ) -> tuple[dict[str, int], Ints, Ints, Ints, Ints, Ints]:
-    # scikit-learn takes a second to import, which only building an index should pay.
-    from sklearn.feature_extraction.text import CountVectorizer
+    """Number the terms, and count them in each field of each tool."""
+    from scipy.sparse import csr_matrix
 
-    owners, fields = [0], [Field.PAIRS]
-
-    def term_lists() -> Iterator[list[str]]:
-        yield [""]  # scikit-learn refuses to fit a catalog with no words at all
-        for owner, field, terms in documents:
-            if terms:
-                owners.append(owner)
-                fields.append(field)
-                yield terms
-
-    counter = CountVectorizer(analyzer=iter, dtype=np.int32)
-    counts = counter.fit_transform(term_lists()).tocoo()
-    return (
-        {term: int(column) for term, column in counter.vocabulary_.items()},
-        np.array(owners, dtype=np.int32),
-        np.array(fields, dtype=np.int8),
-        counts.row[1:],
-        counts.col[1:],
-        counts.data[1:],
-    )
+    # scikit-learn refuses to fit a catalog with no term at all, so there is always the empty one.
+    columns = defaultdict(itertools.count(1).__next__, {"": 0})
+    column_of = columns.__getitem__
+    owners, fields, ends, found = array("i"), array("b"), array("i", [0]), array("i")
+    for owner, field, terms in documents:
+        if terms:
+            owners.append(owner)
+            fields.append(field)
+            found.extend(map(column_of, terms))
+            ends.append(len(found))
+    ones = np.ones(len(found), dtype=np.int32)
+    matrix = csr_matrix((ones, np.array(found), np.array(ends)), (len(owners), len(columns)))
+    matrix.sum_duplicates()
+    counts = matrix.tocoo()
+    return dict(columns), np.array(owners), np.array(fields), counts.row, counts.col, counts.data
 
 
 def _rarity(terms: Ints, tools: Ints, frequency: Floats, shape: tuple[int, int]) -> Floats:
+    # scikit-learn takes a second to import, which only building an index should pay.
     from scipy.sparse import csr_matrix
     from sklearn.feature_extraction.text import TfidfTransformer
 

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -11,6 +12,7 @@ HANGUL = "\uac00-\ud7a3"
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u0e00-\u0e7f"  # kana, Han and Thai
 
 _RUN = re.compile(rf"[{HANGUL}]+|[{UNSPACED}]+|(?:[^\W_{HANGUL}{UNSPACED}]|[\u0900-\u0dff])+")
+_ASCII_RUN = re.compile("[A-Za-z0-9]+")  # the same as `_RUN` on ASCII, and faster
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z][a-z\d]*|\d+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _IS_HANGUL = re.compile(f"[{HANGUL}]").match
@@ -34,7 +36,8 @@ def normalise(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """Split prose or an identifier into lower-case words: `renewTLSCert` gives three."""
-    return [word for run in _RUN.findall(normalise(text)) for word in _split(run)]
+    runs = _ASCII_RUN.findall(text) if text.isascii() else _RUN.findall(normalise(text))
+    return list(chain.from_iterable(map(_split, runs)))
 
 
 @lru_cache(_CACHE_SIZE)
