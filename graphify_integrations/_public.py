@@ -1,5 +1,6 @@
 """The public names. The package hands them out from here."""
 
+from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
 from graphify_core.edge import Edge
 from graphify_core.errors import (
     ArgumentError,
@@ -17,7 +18,9 @@ from graphify_core.tool import Tool
 
 __all__ = [
     "ArgumentError",
+    "Checkup",
     "CollectionError",
+    "Diagnosis",
     "Edge",
     "Evaluation",
     "GraphifyError",
@@ -27,7 +30,9 @@ __all__ = [
     "SourceError",
     "Tool",
     "ToolGraph",
+    "doctor",
     "evaluate",
     "retrieve_graphify",
     "select_target_candidate",
+    "why_not",
 ]

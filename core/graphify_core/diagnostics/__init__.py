@@ -1,0 +1,6 @@
+"""Why one tool ranks where it does, and whether a collection is fit to use."""
+
+from graphify_core.diagnostics.checkup import Checkup, doctor
+from graphify_core.diagnostics.diagnosis import Diagnosis, why_not
+
+__all__ = ["Checkup", "Diagnosis", "doctor", "why_not"]

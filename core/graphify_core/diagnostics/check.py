@@ -1,0 +1,102 @@
+"""What a check looks at, and what it finds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from graphify_core.graph import ToolGraph
+from graphify_core.ranking.result import Ranking
+
+_OFFENDERS_KEPT = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Patient:
+    """A graph, and the result of each probe."""
+
+    graph: ToolGraph
+    probes: Sequence[Ranking]
+
+
+@dataclass(frozen=True, slots=True)
+class Offender:
+    """A tool, module or request that counts against a check, and how."""
+
+    name: str
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A check's figure and offenders, the worst first; no figure where it does not apply."""
+
+    value: float | None
+    offenders: Sequence[Offender] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """One line of the checklist.
+
+    Attributes:
+        name: Its stable name.
+        measures: What the figure is, in words.
+        value: The figure; `None` where the check does not apply, which passes.
+        unit: `share` for a fraction from 0 to 1, or `count`.
+        bound: Whether the threshold is a `minimum` or a `maximum`.
+        threshold: The worst figure that passes.
+        passed: Whether it passes.
+        offender_count: How many offenders there are.
+        offenders: The worst ten.
+        remedy: What to do about them.
+    """
+
+    name: str
+    measures: str
+    value: float | None
+    unit: Literal["share", "count"]
+    bound: Literal["minimum", "maximum"]
+    threshold: float
+    passed: bool
+    offender_count: int
+    offenders: tuple[Offender, ...]
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """How to make one `Check`."""
+
+    name: str
+    measures: str
+    examine: Callable[[Patient], Finding]
+    bound: Literal["minimum", "maximum"]
+    threshold: float
+    remedy: str
+    unit: Literal["share", "count"] = "share"
+
+    def check(self, patient: Patient, threshold: float) -> Check:
+        """Measure, and compare with a threshold."""
+        found = self.examine(patient)
+        value = found.value
+        passed = value is None or (
+            value >= threshold if self.bound == "minimum" else value <= threshold
+        )
+        return Check(
+            name=self.name,
+            measures=self.measures,
+            value=value,
+            unit=self.unit,
+            bound=self.bound,
+            threshold=threshold,
+            passed=passed,
+            offender_count=len(found.offenders),
+            offenders=tuple(found.offenders[:_OFFENDERS_KEPT]),
+            remedy=self.remedy,
+        )
+
+
+def share_without(offenders: Iterable[Offender], total: int) -> Finding:
+    """Return the share of `total` things that are not offenders; of no things, none is healthy."""
+    found = list(offenders)
+    return Finding((total - len(found)) / max(total, 1), found)

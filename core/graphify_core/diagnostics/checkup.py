@@ -1,0 +1,153 @@
+"""`doctor`: the checklist for a new or rebuilt collection."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from math import inf
+from typing import Any, Literal
+
+from graphify_core.diagnostics.check import Check, Patient
+from graphify_core.diagnostics.coverage import COVERAGE
+from graphify_core.diagnostics.learning import LEARNING
+from graphify_core.diagnostics.lookalikes import lookalikes
+from graphify_core.diagnostics.probing import PROBING
+from graphify_core.errors import ArgumentError, SourceError, did_you_mean
+from graphify_core.evaluation.labels import LabelledRequest, labelled_request
+from graphify_core.evaluation.reading import read_requests, read_text
+from graphify_core.graph import ToolGraph, fitted, rank
+from graphify_core.language.tokenizer import words
+from graphify_core.ranking.options import Search, checked_search, shorten
+from graphify_core.semantics.wording import headline
+
+Queries = str | os.PathLike[str] | Iterable[str | Mapping[str, Any] | LabelledRequest]
+
+_RULES = {rule.name: rule for rule in (*COVERAGE, *PROBING, LEARNING)}
+_MOST_SUMMARIES = 500
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Checkup:
+    """What `doctor` returns.
+
+    Attributes:
+        checks: The seven checks by name, in the checklist's order.
+        indistinguishable: Groups of tools that no signal can tell apart. They fail no check.
+        catalog_size: How many tools there are.
+        probes: How many requests were run.
+        probed_with: Whether those were your `queries`, or the tools' own `summaries`.
+    """
+
+    checks: Mapping[str, Check]
+    indistinguishable: tuple[tuple[str, ...], ...]
+    catalog_size: int
+    probes: int
+    probed_with: Literal["queries", "summaries"]
+
+    @property
+    def passed(self) -> bool:
+        """Whether every check passes."""
+        return all(check.passed for check in self.checks.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the checkup as plain JSON data."""
+        return {
+            "passed": self.passed,
+            "catalog_size": self.catalog_size,
+            "probes": self.probes,
+            "probed_with": self.probed_with,
+            "checks": [
+                {**asdict(check), "offenders": list(map(asdict, check.offenders))}
+                for check in self.checks.values()
+            ],
+            "indistinguishable": list(map(list, self.indistinguishable)),
+        }
+
+    def __repr__(self) -> str:
+        failed = ", ".join(name for name, check in self.checks.items() if not check.passed)
+        return f"<Checkup: {self.catalog_size:,} tools, failed: {failed or 'none'}>"
+
+
+def doctor(
+    graph: ToolGraph,
+    queries: Queries | None = None,
+    *,
+    top_k: int = 5,
+    thresholds: Mapping[str, float] | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Checkup:
+    """Run the seven checks, and find the tools that no signal can tell apart.
+
+    Args:
+        graph: The graph.
+        queries: Requests to probe with: a list of strings, a `.txt` file with one a line, or
+            whatever `evaluate` takes. Without them, the tools' own summaries are used.
+        top_k: The rows to take for each probe.
+        thresholds: Your own threshold for a check, by its name.
+        progress: Called after each probe with the number done and the total.
+
+    Raises:
+        ArgumentError: A threshold names no check or is out of range, or an argument is wrong.
+        SourceError: The requests cannot be read, or there are none.
+
+    Example:
+        >>> graph = ToolGraph.from_tools([{"name": "cancel_order"}, {"name": "zorblat"}])
+        >>> doctor(graph).checks["action_coverage"].value
+        0.5
+    """
+    _, ranker = fitted(graph)
+    limits = _thresholds(thresholds or {})
+    searches = _summaries(graph, top_k) if queries is None else _searches(queries, top_k)
+    probes = []
+    for search in searches:
+        probes.append(rank(graph, search))
+        if progress:
+            progress(len(probes), len(searches))
+    patient = Patient(graph, probes)
+    return Checkup(
+        checks={name: rule.check(patient, limits[name]) for name, rule in _RULES.items()},
+        indistinguishable=lookalikes(ranker.index),
+        catalog_size=len(graph.tools),
+        probes=len(probes),
+        probed_with="summaries" if queries is None else "queries",
+    )
+
+
+def _thresholds(given: Mapping[str, float]) -> dict[str, float]:
+    if not isinstance(given, Mapping):
+        raise ArgumentError("thresholds must be a mapping from a check's name to a number.")
+    for name, value in given.items():
+        if name not in _RULES:
+            hint = did_you_mean(str(name), _RULES) or f" The checks are {', '.join(_RULES)}."
+            raise ArgumentError(f"{name!r} is not a check.{hint}")
+        most = 1 if _RULES[name].unit == "share" else inf
+        if not (isinstance(value, int | float) and 0 <= value <= most and value < inf):
+            kind = "a fraction from 0 to 1" if most == 1 else "a count"
+            raise ArgumentError(f"The threshold of {name} must be {kind}, not {value!r}.")
+    return {name: given.get(name, rule.threshold) for name, rule in _RULES.items()}
+
+
+def _summaries(graph: ToolGraph, top_k: int) -> list[Search]:
+    tools = list(graph.tools.values())
+    sample = tools[:: max(-(-len(tools) // _MOST_SUMMARIES), 1)]
+    texts = (headline(tool) or " ".join(words(tool.name)) for tool in sample)
+    return [checked_search(shorten(text), top_k) for text in texts]
+
+
+def _searches(queries: Queries, top_k: int) -> list[Search]:
+    source = "queries"
+    if isinstance(queries, str | os.PathLike):
+        source = os.fspath(queries)
+        is_text = source.lower().endswith(".txt")
+        queries = read_text(source).splitlines() if is_text else read_requests(source)
+    if isinstance(queries, Mapping | bytes) or not isinstance(queries, Iterable):
+        raise ArgumentError(f"queries must be a path or a list, not {type(queries).__name__}.")
+    found = []
+    for number, each in enumerate(queries, 1):
+        if isinstance(each, str):
+            found += [checked_search(each.strip(), top_k)] if each.strip() else []
+        # A request that no tool should answer is meant to find no evidence.
+        elif (one := labelled_request(each, f"request {number}")).relevant:
+            found.append(checked_search(one.query, top_k, context=one.context, history=one.history))
+    if not found:
+        raise SourceError(f"{source} holds no request that a tool should answer.")
+    return found

@@ -1,0 +1,92 @@
+"""Trying proposals on a copy of the graph, and keeping those that help."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+from graphify_core.building import Progress, fit
+from graphify_core.collection import Collection
+from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal, Proposer, weights
+from graphify_core.diagnostics.standing import Standing, standing
+from graphify_core.overlay import apply_overlay, read_overlays
+from graphify_core.ranking.options import Search
+from graphify_core.ranking.ranker import Ranker
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """One step towards a better rank.
+
+    Attributes:
+        kind: What it changes.
+        reason: The evidence for it, or what to do when no overlay can do it.
+        overlay: What to add to the overlay; empty when the change is to be made elsewhere.
+        rank: The tool's rank with this step and those before it; `None` if it was not tried.
+    """
+
+    kind: Kind
+    reason: str
+    overlay: dict[str, Any]
+    rank: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """A request, and a graph on which to try changes.
+
+    Attributes:
+        collection: The graph's contents.
+        ranker: Its ranker.
+        search: The request.
+        start: Where the tool stands with no change.
+        progress: Called before each try.
+    """
+
+    collection: Collection
+    ranker: Ranker
+    search: Search
+    start: Standing
+    progress: Progress
+
+    def untried(self) -> list[Fix]:
+        """Return every proposal but weights, building nothing."""
+        return [_fix(each, None) for propose in PROPOSERS if (each := propose(self.start))]
+
+    def tried(self) -> tuple[list[Fix], bool]:
+        """Return the steps that helped, in order, and whether they reach the goal."""
+        kept: list[Fix] = []
+        now = self.start
+        last: Proposer = partial(weights, scales=self.collection.weights)
+        for propose in (*PROPOSERS, last):
+            if (proposal := propose(now)) is None:
+                continue
+            after = self._try(proposal, kept)
+            if self._is_goal(after):
+                if kept and self._is_goal(alone := self._try(proposal, [])):
+                    return [_fix(proposal, alone.rank)], True
+                return [*kept, _fix(proposal, after.rank)], True
+            # A weight that does not settle the matter is not worth what it costs elsewhere.
+            if _merit(after) > _merit(now) and proposal.kind != "weights":
+                kept.append(_fix(proposal, after.rank))
+                now = after
+        return kept, False
+
+    def _try(self, proposal: Proposal, earlier: list[Fix]) -> Standing:
+        self.progress(f"Trying a fix: {proposal.kind}")
+        overlays = read_overlays([*(fix.overlay for fix in earlier), proposal.overlay])
+        _, ranker = fit(reduce(apply_overlay, overlays, self.collection))
+        # The rows are the same, so the embeddings need not be paid for again.
+        ranker = replace(ranker, boosters={**self.ranker.boosters, **ranker.boosters})
+        return standing(ranker, self.search, self.start.row.tool.name)
+
+    def _is_goal(self, after: Standing) -> bool:
+        """Say whether a tool that was left out is offered, or one that was offered is selected."""
+        return after.stage == "selected" if self.start.offered else after.offered
+
+
+def _merit(at: Standing) -> tuple[bool, int]:
+    return at.stage not in ("not_reached", "not_shortlisted"), -at.rank
+
+
+def _fix(proposal: Proposal, rank: int | None) -> Fix:
+    return Fix(proposal.kind, proposal.reason, proposal.overlay, rank)

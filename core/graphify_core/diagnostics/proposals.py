@@ -1,0 +1,179 @@
+"""The changes that the evidence supports, in the order in which they should be tried.
+
+Each needs support from the tool itself. That a request asks to delete something is no reason to
+call a tool `delete`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from graphify_core.diagnostics.standing import Standing
+from graphify_core.language import grammar
+from graphify_core.language.request import Word
+from graphify_core.language.tokenizer import is_korean, is_plural, singular, stem, words
+from graphify_core.semantics.contract import is_opaque
+from graphify_core.semantics.wording import read_wording
+from graphify_core.tool import Action, Tool
+
+Kind = Literal[
+    "unhide",
+    "allow",
+    "alias",
+    "action",
+    "resource",
+    "shape",
+    "edge",
+    "token_budget",
+    "example",
+    "weights",
+]
+
+_LEAST_WEIGHT = 0.9  # a word that weighs less is a name or background
+_VALUE_WEIGHT = 0.5  # a word that weighs no more is part of a value
+_LEAST_SHARE = 0.5
+_LONGEST_ALIAS = 4
+_LONGEST_EXAMPLE = 300
+_PINNED_METHODS = ("GET", "HEAD", "DELETE")
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    """A change to the overlay, and the evidence for it."""
+
+    kind: Kind
+    reason: str
+    overlay: dict[str, Any]
+
+
+Proposer = Callable[[Standing], Proposal | None]
+
+
+def _state(kind: Kind, reason: str, at: Standing, **stated: Any) -> Proposal:
+    return Proposal(kind, reason, {"tools": {at.row.tool.name: stated}})
+
+
+def _own_words(tool: Tool) -> tuple[str, ...]:
+    wording = read_wording(tool)
+    return (*wording.name, *wording.headline)
+
+
+def _nouns(at: Standing) -> list[Word]:
+    return [w for w in at.clause.words if w.weight >= _LEAST_WEIGHT and not w.verb]
+
+
+def _alias(at: Standing) -> Proposal | None:
+    """Offer the request's verb and subject, when the tool's name and summary lack them.
+
+    They must be most of the request. A few words out of a story are no name for anything.
+    """
+    tool = at.row.tool
+    known = set(map(stem, (*_own_words(tool), *words(" ".join(tool.metadata.aliases)))))
+    sure = [word for word in at.clause.words if word.weight >= _LEAST_WEIGHT]
+    said = [word for word in sure if _is_telling(word) and (word.verb or word.focus)]
+    phrase = list(dict.fromkeys(word.text for word in said))
+    whole = {word.text for word in at.ranking.request.words if _is_telling(word)}
+    missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.meaning[:1])))]
+    if missing and len(whole) * _LEAST_SHARE <= len(phrase) <= _LONGEST_ALIAS:
+        reason = (
+            f"Its name and summary lack {', '.join(map(repr, dict.fromkeys(missing)))}. "
+            "Keep the alias only if people use those words for this tool."
+        )
+        return _state("alias", reason, at, aliases=[" ".join(phrase)])
+    return None
+
+
+def _is_telling(word: Word) -> bool:
+    is_plain = not word.text or is_korean(word.text) or stem(word.text) in grammar.GENERIC_TERMS
+    return word.weight > _VALUE_WEIGHT and not is_plain
+
+
+def _action(at: Standing) -> Proposal | None:
+    tool, asked = at.row.tool, at.clause.actions[:1]
+    method = tool.metadata.openapi.method if tool.metadata.openapi else ""
+    if not asked or _kin(asked[0]) == _kin(tool.action) or method in _PINNED_METHODS:
+        return None
+    wording = read_wording(tool)
+    verbs = (wording.verb, *map(singular, wording.headline[:1]))
+    able = [v for v in verbs if _kin(asked[0]) in map(_kin, grammar.VERBS.get(v, ()))]
+    if able or tool.action == "unknown":
+        hint = f", and its own verb {able[0]!r} can mean that" if able else ""
+        reason = f"Its action is {tool.action}; the request asks for {asked[0]}{hint}."
+        return _state("action", reason, at, canonical_action=asked[0])
+    return None
+
+
+def _kin(action: Action) -> Action:
+    return "read" if action in grammar.READING else action
+
+
+def _resource(at: Standing) -> Proposal | None:
+    tool = at.row.tool
+    own = {stem(word): singular(word) for word in _own_words(tool)}
+    choices = ((word.text, *word.meaning[:1]) for word in _nouns(at) if word.focus)
+    shared = [next((own[stem(c)] for c in each if c and stem(c) in own), "") for each in choices]
+    if shared and shared[-1] and at.row.score_breakdown["resource_match"] <= 0:
+        thing = "_".join(dict.fromkeys(filter(None, shared)))
+        reason = (
+            f"Its resource is {tool.resource or 'missing'}, "
+            f"but the request and its own text both speak of {thing}."
+        )
+        return _state("resource", reason, at, primary_resource=thing)
+    return None
+
+
+def _shape(at: Standing) -> Proposal | None:
+    tool, wanted = at.row.tool, at.clause.shape
+    if wanted == tool.shape or tool.shape == "mutation":
+        return None
+    own = _own_words(tool)
+    head = stem(tool.resource.rpartition("_")[2])
+    numbers = {is_plural(word) for word in read_wording(tool).headline if stem(word) == head}
+    supported = {
+        "list": "list" in own or True in numbers,
+        "single": numbers == {False} and {"list", "search", "all"}.isdisjoint(own),
+        "count": "count" in own or "number" in own,
+    }
+    if wanted in supported and (supported[wanted] or tool.shape == "unknown"):
+        hint = ", which its own wording suggests too" * supported[wanted]
+        reason = f"Its shape is {tool.shape}; the request wants {wanted}{hint}."
+        return _state("shape", reason, at, result_shape=wanted)
+    return None
+
+
+def _edge(at: Standing) -> Proposal | None:
+    tool, winner = at.row.tool, at.winner
+    if winner is None or at.offered or tool.action not in grammar.READING:
+        return None
+    needs = {field.entity for field in tool.contract.consumes if field.required}
+    yields = {tool.resource, *(field.entity for field in tool.contract.produces)} - needs - {""}
+    for field in winner.tool.contract.consumes:
+        if field.required and is_opaque(field.field_name) and field.entity in yields:
+            reason = f"It returns the {field.entity} that {winner.tool.name} needs."
+            edge = {"source": tool.name, "target": winner.tool.name, "field": field.field_name}
+            return Proposal("edge", reason, {"edges": [edge]})
+    return None
+
+
+def _example(at: Standing) -> Proposal | None:
+    text = " ".join(at.ranking.request.text.split())
+    if words(text) and len(text) <= _LONGEST_EXAMPLE:
+        reason = "An example mends this wording and little else. Take private values out of it."
+        return _state("example", reason, at, examples=[text])
+    return None
+
+
+def weights(at: Standing, scales: dict[str, float]) -> Proposal | None:
+    """Offer to halve the signal, other than the text, on which the tool loses most."""
+    if at.winner is None:
+        return None
+    mine, theirs = at.row.score_breakdown, at.winner.score_breakdown
+    keys = sorted((mine.keys() | theirs.keys()) - {"seed", "exact_name", "history_demoted"})
+    gap, key = min((mine.get(key, 0.0) - theirs.get(key, 0.0), key) for key in keys)
+    if gap < 0:
+        reason = f"It loses {-gap:.2f} points on {key}. A weight moves every request."
+        return Proposal("weights", reason, {"weights": {key: scales.get(key, 1.0) / 2}})
+    return None
+
+
+PROPOSERS: tuple[Proposer, ...] = (_alias, _action, _resource, _shape, _edge, _example)
