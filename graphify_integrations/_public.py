@@ -15,6 +15,7 @@ from graphify_core.graph import ToolGraph
 from graphify_core.ranking.result import ScoredTool
 from graphify_core.response import retrieve_graphify, select_target_candidate
 from graphify_core.tool import Tool
+from graphify_integrations.display.report import Report, explain, show
 
 __all__ = [
     "ArgumentError",
@@ -26,13 +27,16 @@ __all__ = [
     "GraphifyError",
     "LimitError",
     "MissingExtraError",
+    "Report",
     "ScoredTool",
     "SourceError",
     "Tool",
     "ToolGraph",
     "doctor",
     "evaluate",
+    "explain",
     "retrieve_graphify",
     "select_target_candidate",
+    "show",
     "why_not",
 ]

@@ -11,15 +11,18 @@ from collections.abc import Sequence
 import click
 
 from graphify_integrations.cli.build import build
+from graphify_integrations.cli.doctor import doctor
 from graphify_integrations.cli.evaluate import evaluate
 from graphify_integrations.cli.output import Status, say
 from graphify_integrations.cli.search import search
+from graphify_integrations.cli.show import show
+from graphify_integrations.cli.why_not import why_not
 
 _DEBUG = "GRAPHIFY_DEBUG"
 
 
 @click.group(
-    commands=[search, build, evaluate],
+    commands=[search, build, why_not, doctor, show, evaluate],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a gate failed, 2 bad input.",
 )

@@ -4,13 +4,12 @@ import click
 
 from graphify_integrations.cli.gates import Gate, parse_gates
 from graphify_integrations.cli.output import (
+    Output,
     Status,
     activity,
     check_destination,
-    json_option,
+    output_options,
     say,
-    show,
-    write_json,
 )
 from graphify_integrations.cli.sources import Sources, source_options
 
@@ -40,7 +39,7 @@ from graphify_integrations.cli.sources import Sources, source_options
     help="List the requests that rank worse than in this saved run, and exit 1 if any do.",
 )
 @click.option("--save-baseline", metavar="FILE", help="Save this run, if every gate passes.")
-@json_option
+@output_options
 def evaluate(
     *,
     sources: Sources,
@@ -49,14 +48,15 @@ def evaluate(
     gates: list[Gate],
     baseline: str | None,
     save_baseline: str | None,
-    as_json: bool,
+    output: Output,
 ) -> Status:
     """Measure the ranking on labelled requests, and gate on it."""
     from graphify_core import evaluation
-    from graphify_integrations.display.terminal_evaluation import render_evaluation
+    from graphify_integrations.display.gate_pages import evaluation_page
 
+    output.check([queries, baseline, save_baseline, *sources.files])
     if save_baseline is not None:
-        check_destination(save_baseline, [queries, *sources.locations, *sources.side_files])
+        check_destination(save_baseline, [queries, *sources.files])
     graph = sources.load()
     with activity("Reading the requests") as progress:
         run = evaluation.evaluate(
@@ -70,10 +70,7 @@ def evaluate(
     checked = [gate.check(report) for gate in gates]
     passed = not run.regressions and all(gate["passed"] for gate in checked)
     report = {"passed": passed, "gates": checked, **report}
-    if as_json:
-        write_json(report)
-    else:
-        show(render_evaluation(report))
+    output.give(report, evaluation_page(report))
     if save_baseline is not None and passed:
         run.save_baseline(save_baseline)
         say(f"Saved the baseline to {save_baseline}.")

@@ -1,10 +1,12 @@
 """Results go to standard output; messages and progress go to standard error."""
 
+import functools
 import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ import click
 from graphify_integrations.display.text import plain
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from graphify_integrations.display.page import Page
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the full result as JSON.")
 
@@ -45,14 +47,45 @@ def write_json(data: Any) -> None:
     write(json.dumps(data, indent=2))
 
 
-def show(renderable: "RenderableType") -> None:
-    """Print a display at the terminal's width, in colour if it has any."""
-    from rich.console import Console
+@dataclass(frozen=True, slots=True)
+class Output:
+    """Where a command's result goes: the terminal or `--json`, and `--html` besides."""
 
-    console = Console(markup=False, emoji=False, highlight=False)
-    with console.capture() as captured:
-        console.print(renderable)
-    write("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    as_json: bool
+    html: str | None
+
+    def check(self, inputs: Iterable[str | None]) -> None:
+        """Refuse a page that cannot be written, before any slow work."""
+        if self.html is not None:
+            check_destination(self.html, inputs)
+
+    def give(self, data: Any, page: "Page") -> None:
+        """Print a result, and write its page."""
+        if self.as_json:
+            write_json(data)
+        else:
+            from rich.console import Console
+
+            from graphify_integrations.display.terminal import render_text
+
+            write(render_text(page, Console()))
+        if self.html is not None:
+            from graphify_integrations.display.report import Report
+
+            Report(page).save(self.html)
+            say(f"Wrote {self.html}.")
+
+
+def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Give a command `--json` and `--html`, which it receives together as `output`."""
+
+    @json_option
+    @click.option("--html", metavar="FILE", help="Also write the result as a self-contained page.")
+    @functools.wraps(command)
+    def gathered(as_json: bool, html: str | None, **values: Any) -> Any:
+        return command(output=Output(as_json, html), **values)
+
+    return gathered
 
 
 def say(message: str) -> None:

@@ -97,6 +97,11 @@ class Sources:
         """The files that are read besides the catalogs."""
         return (*self.overlays, self.vocabulary)
 
+    @property
+    def files(self) -> tuple[str | None, ...]:
+        """Everything that is read."""
+        return (*self.locations, *self.side_files)
+
     def load(self) -> "ToolGraph":
         """Build the graph, and report what was skipped or repaired."""
         with activity("Starting") as progress:

@@ -43,8 +43,8 @@ class RowView:
         matched_terms: Its own words that the request reached.
         entry: Why it is in the set, in words.
         expanded_from: The tool that needs it, if an edge brought it in.
+        supplies: The field that it supplies to that tool, if that is known.
         edges: The evidence of each edge that gave it points.
-        reason_codes: What the selector holds for and against it.
         selected: Whether it is the selected target.
     """
 
@@ -56,8 +56,8 @@ class RowView:
     matched_terms: tuple[str, ...]
     entry: str
     expanded_from: str | None
+    supplies: str
     edges: tuple[str, ...]
-    reason_codes: tuple[str, ...]
     selected: bool
 
 
@@ -80,49 +80,68 @@ class RankingView:
         readings: The action and shape read from each clause, such as `search, list`.
         aliases: The catalog words that the vocabulary added.
         rows: The tools, best first.
-        signals: Every signal that some row has, in the response's order.
         verdict: The selector's verdict, if there is one.
-        tokens: What the rows' schemas cost a model.
+        offered: How many tools the model was given.
+        tokens: What their schemas cost it.
         catalog_size: How many tools the rows were picked from.
         notes: Codes for whatever did not go as configured.
+        record: For a trace record, its id and what set it off.
+        call: For the record of a call, the tool and how it went.
+        call_is_sound: Whether that call succeeded and the evidence agrees with it.
     """
 
     request: str | None
     readings: tuple[str, ...]
     aliases: tuple[str, ...]
     rows: tuple[RowView, ...]
-    signals: tuple[str, ...]
     verdict: VerdictView | None
+    offered: int
     tokens: int | None
     catalog_size: int | None
     notes: tuple[str, ...]
+    record: str
+    call: str
+    call_is_sound: bool
 
 
 def ranking_view(
     response: Json, *, request: str | None = None, catalog_size: int | None = None
 ) -> RankingView:
-    """Make the view of what `retrieve_graphify` returned."""
-    query, stats = response.get("query", {}), response.get("stats", {})
-    selector = response.get("target_selector", {})
-    judged = {each["name"]: each for each in selector.get("rank_signals", ())}
-    rows = tuple(
-        _row(rank, row, judged.get(row["name"], {}), selector.get("selected_target"))
-        for rank, row in enumerate(response["results"], 1)
-    )
+    """Make the view of what `retrieve_graphify` returned, or of a trace record."""
+    query, stats = response.get("query", {}), response.get("stats", response)
+    selector, call = response.get("target_selector", {}), response.get("call", {})
+    rows = tuple(row_view(rank, row, selector) for rank, row in enumerate(response["results"], 1))
     return RankingView(
         request=None if request is None else plain(request, _REQUEST_SHOWN),
         readings=tuple(dict.fromkeys(filter(None, map(_reading, query.get("clauses", [query]))))),
         aliases=_texts(query, "aliases")[:_ALIASES_SHOWN],
         rows=rows,
-        signals=tuple(dict.fromkeys(key for row in rows for key in row.points)),
         verdict=_verdict(selector) if selector else None,
-        tokens=stats.get("token_budget_used"),
-        catalog_size=catalog_size,
+        offered=response.get("tools_bound", len(rows)),
+        tokens=response.get("tokens_used", stats.get("token_budget_used")),
+        catalog_size=catalog_size or response.get("catalog_size"),
         notes=_texts(stats, "notes"),
+        record=_record(response) if "selection_id" in response else "",
+        call=_call(call) if call else "",
+        call_is_sound=bool(call.get("success") and call.get("agrees")),
     )
 
 
-def _row(rank: int, row: Json, judged: Json, target: str | None) -> RowView:
+def _record(record: Json) -> str:
+    cause = "the model's own search" if record.get("trigger") == "search" else "a user's request"
+    return f"{plain(record['selection_id'], _REQUEST_SHOWN)}, for {cause}"
+
+
+def _call(call: Json) -> str:
+    went = "succeeded" if call.get("success") else "failed"
+    stance = "agrees" if call.get("agrees") else "disagrees"
+    text = f"{call.get('tool') or 'an unknown tool'}, which {went}; the evidence {stance}"
+    sibling = f" and prefers {call['preferred_sibling']}" if call.get("preferred_sibling") else ""
+    return plain(f"{text}{sibling} ({call.get('reason_code')})")
+
+
+def row_view(rank: int, row: Json, selector: Json) -> RowView:
+    """Make the view of one row of `results`, given the verdict on them all."""
     breakdown, evidence = row["score_breakdown"], row.get("semantic_evidence", {})
     points = {plain(k): float(v) for k, v in breakdown.items() if not isinstance(v, bool)}
     expanded_from = plain(row["expanded_from"]) if row.get("expanded_from") else None
@@ -137,13 +156,13 @@ def _row(rank: int, row: Json, judged: Json, target: str | None) -> RowView:
             if _is_known(evidence.get(key))
         ),
         matched_terms=_texts(evidence, "matched_terms"),
-        entry=_entry(points, expanded_from),
+        entry=_entry(points, expanded_from) + ", but not offered" * (row.get("bound") is False),
         expanded_from=expanded_from,
+        supplies=next((plain(e.get("field", "")) for e in row.get("edge_evidence", ())), ""),
         edges=tuple(
             plain(e["evidence"]) for e in row.get("edge_evidence", ()) if e.get("evidence")
         ),
-        reason_codes=_texts(judged, "reason_codes"),
-        selected=row["name"] == target,
+        selected=row["name"] == selector.get("selected_target"),
     )
 
 

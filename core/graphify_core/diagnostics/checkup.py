@@ -95,7 +95,7 @@ def doctor(
         0.5
     """
     _, ranker = fitted(graph)
-    limits = _thresholds(thresholds or {})
+    limits = checked_thresholds(thresholds or {})
     searches = _summaries(graph, top_k) if queries is None else _searches(queries, top_k)
     probes = []
     for search in searches:
@@ -112,7 +112,8 @@ def doctor(
     )
 
 
-def _thresholds(given: Mapping[str, float]) -> dict[str, float]:
+def checked_thresholds(given: Mapping[str, float]) -> dict[str, float]:
+    """Return every check's threshold, or raise `ArgumentError` for a wrong one."""
     if not isinstance(given, Mapping):
         raise ArgumentError("thresholds must be a mapping from a check's name to a number.")
     for name, value in given.items():

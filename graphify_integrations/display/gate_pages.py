@@ -1,0 +1,147 @@
+"""The pages of a checkup and of an evaluation, made from their plain JSON."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil, floor
+
+from graphify_integrations.display.page import (
+    Block,
+    Entries,
+    Fact,
+    Facts,
+    Figures,
+    Line,
+    Outcome,
+    Page,
+)
+from graphify_integrations.display.text import counted, plain
+from graphify_integrations.display.view import Json
+
+_TEXT_SHOWN = 150
+_FEW = 5
+_MOST_LISTED = 200
+_NAMES_SHOWN = 8
+
+
+def checkup_page(report: Json) -> Page:
+    """Make the page of `Checkup.to_dict()`."""
+    failed = sum(not check["passed"] for check in report["checks"])
+    probes = counted(report["probes"], "request") + " of yours"
+    if report["probed_with"] == "summaries":
+        probes = f"{report['probes']:,} of the tools' own summaries, which flatter a catalog; "
+        probes += "give real requests as queries"
+    result = f"{failed} of {len(report['checks'])} checks failed" if failed else "no check failed"
+    facts = [
+        Fact("Catalog", counted(report["catalog_size"], "tool")),
+        Fact("Probes", probes),
+        Fact("Result", result, "bad" if failed else "good"),
+    ]
+    checks = [list(_check(check)) for check in report["checks"]]
+    return Page("Checkup", [[Facts(facts)], *checks, list(_alike(report["indistinguishable"]))])
+
+
+def _check(check: Json) -> Iterator[Block]:
+    name, value, threshold = check["name"], check["value"], check["threshold"]
+    if value is None:
+        yield Outcome("SKIP", f"{name} does not apply", check["measures"])
+        return
+    is_share = check["unit"] == "share"
+    if is_share and not check["passed"]:
+        # Rounded away from its threshold, a failing figure never reads as equal to it.
+        value = (floor if check["bound"] == "minimum" else ceil)(value * 1e3) / 1e3
+    figures = (f"{value:.1%}", f"{threshold * 100:g}%") if is_share else (value, f"{threshold:g}")
+    yield Outcome(
+        "PASS" if check["passed"] else "FAIL",
+        f"{name} is {figures[0]}; the {check['bound']} is {figures[1]}",
+        check["measures"],
+        (check["value"], threshold) if is_share else None,
+    )
+    if check["offenders"]:
+        lines = [
+            (f"{plain(each['name'], _TEXT_SHOWN)}: {plain(each['detail'], _TEXT_SHOWN)}", ())
+            for each in check["offenders"]
+        ]
+        yield Entries(lines, 2 if check["passed"] else _FEW, check["offender_count"])
+    if check["offenders"] or not check["passed"]:
+        yield Line(f"Remedy: {check['remedy']}", "quiet" if check["passed"] else "warn")
+
+
+def _alike(groups: Sequence[Sequence[str]]) -> Iterator[Block]:
+    if not groups:
+        yield Line("Some signal tells every tool from every other.", "good")
+        return
+    yield Line(f"No signal tells the tools apart in {counted(len(groups), 'group')}:", "strong")
+    yield Entries([(_names(group), ()) for group in groups[:_MOST_LISTED]], _FEW, len(groups))
+    yield Line("Remedy: give each its own summary or module in the overlay, or hide some.", "warn")
+
+
+def _names(names: Sequence[str]) -> str:
+    rest = len(names[_NAMES_SHOWN:])
+    return plain(", ".join(names[:_NAMES_SHOWN])) + f" and {rest:,} more" * bool(rest)
+
+
+def evaluation_page(report: Json) -> Page:
+    """Make the page of `Evaluation.to_dict()`: metrics, misses, regressions and gates."""
+    parts = (_metrics, _misses, _regressions, _gates)
+    return Page("Evaluation", [list(part(report)) for part in parts])
+
+
+def _metrics(report: Json) -> Iterator[Block]:
+    rows = [
+        (plain(kind), f"{part['measured']:,}", *(f"{v:.3f}" for v in part["metrics"].values()))
+        for kind, part in [("all", report), *report["by_kind"].items()]
+    ]
+    yield Figures(("kind", "requests", *report["metrics"]), rows, total=0)
+    if left_out := report["left_out"]:
+        yield Line(f"Left out: {counted(left_out, 'request')} with no relevant tool.", "quiet")
+
+
+def _misses(report: Json) -> Iterator[Block]:
+    misses = [each for each in report["outcomes"] if each["metrics"].get("recall@5") == 0]
+    if not misses or report["compared"]:
+        return
+    yield Line(f"No relevant tool in the top 5 for {counted(len(misses), 'request')}:", "strong")
+    items = []
+    for miss in misses[:_MOST_LISTED]:
+        first = miss["ranked"][0] if miss["ranked"] else "nothing"
+        items.append(_entry(miss, f"wanted {', '.join(miss['request']['relevant'])}; got {first}"))
+    yield Entries(items, _FEW, len(misses))
+    yield Line("why-not says why a tool was missed, and how to mend it.", "quiet")
+
+
+def _regressions(report: Json) -> Iterator[Block]:
+    if not report["compared"]:
+        return
+    worse, compared = report["regressions"], counted(report["compared"], "request")
+    text = f"{len(worse):,} of {compared} got worse than the baseline"
+    yield Outcome("FAIL" if worse else "PASS", text)
+    if new := report["measured"] - report["compared"]:
+        yield Line(f"Not in the baseline, so not compared: {counted(new, 'request')}.", "quiet")
+    if worse:
+        yield Entries(list(map(_regression, worse)), len(worse), len(worse))
+
+
+def _regression(each: Json) -> tuple[str, list[str]]:
+    now = f"to #{each['rank_after']}" if each["rank_after"] else "out of the ranking"
+    behind = f", behind {each['overtaken_by']}" if each["overtaken_by"] else ""
+    return _entry(
+        each,
+        f"{each['tool']} fell from #{each['rank_before']} {now}{behind}",
+        f"signal that moved: {each['signal']} {each['change']:+.4f}",
+    )
+
+
+def _gates(report: Json) -> Iterator[Block]:
+    for gate in report.get("gates", ()):
+        name = plain(":".join(filter(None, (gate["kind"], gate["metric"]))))
+        value = gate["value"] if gate["passed"] else floor(gate["value"] * 1e4) / 1e4
+        yield Outcome(
+            "PASS" if gate["passed"] else "FAIL",
+            f"{name} is {value:.4f}; the minimum is {gate['minimum']:g}",
+            meter=(gate["value"], gate["minimum"]),
+        )
+
+
+def _entry(item: Json, *details: str) -> tuple[str, list[str]]:
+    request = item["request"]
+    title = ": ".join(filter(None, (request["id"], request["query"])))
+    return plain(title, _TEXT_SHOWN), list(map(plain, details))

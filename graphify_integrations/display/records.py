@@ -1,0 +1,119 @@
+"""Finding rankings in stored JSON, and checking them before they are drawn."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from graphify_core.agents.record import VERSION
+from graphify_core.errors import SourceError, first_problem
+from graphify_core.evaluation.reading import read_text
+from graphify_integrations.display.view import Json
+
+_Points = Annotated[float, Field(gt=-1e9, lt=1e9)]
+_Object = dict[str, Any]
+# Where a tracer's export keeps a record, outermost first.
+_WRAPPERS = ("extra", "metadata", "graphify")
+
+
+class _Part(BaseModel):
+    """Holds the keys that are computed with. Any other is only ever shown as text."""
+
+    model_config = ConfigDict(strict=True)
+
+
+class _Evidence(_Part):
+    matched_terms: list[str] = []
+
+
+class _Row(_Part):
+    name: str
+    score: _Points = 0.0
+    score_breakdown: dict[str, _Points | bool]
+    semantic_evidence: _Evidence = _Evidence()
+    edge_evidence: list[_Object] = []
+
+
+class _Verdict(_Part):
+    reason_codes: list[str] = []
+    margin: float | None = None
+
+
+class _Query(_Part):
+    aliases: list[str] = []
+    clauses: list[_Object] = []
+
+
+class _Stats(_Part):
+    token_budget_used: int | None = None
+    notes: list[str] = []
+
+
+class _Ranking(_Stats):
+    results: list[_Row]
+    target_selector: _Verdict = _Verdict()
+    query: _Query = _Query()
+    stats: _Stats = _Stats()
+    catalog_size: int | None = None
+    tools_bound: int = 0
+    tokens_used: int = 0
+    call: _Object = {}
+
+
+def checked_ranking(data: Any, place: str) -> Json:
+    """Return a response or a record, taken out of any run or metadata that holds it.
+
+    Raises:
+        SourceError: It is neither, or comes from a newer release.
+    """
+    for key in _WRAPPERS:
+        if isinstance(data, Mapping) and "results" not in data:
+            data = data.get(key, data)
+    if isinstance(data, Mapping) and (version := data.get("version", VERSION)) != VERSION:
+        raise SourceError(
+            f"{place} is a version {version} record, and this release reads version {VERSION}. "
+            "Upgrade graphify-integrations."
+        )
+    problem = "it is not an object"
+    if isinstance(data, Mapping):
+        try:
+            _Ranking.model_validate(dict(data))
+        except ValidationError as error:
+            problem = first_problem(error)
+        else:
+            return data
+    raise SourceError(f"{place} is not a trace record, or a search with its evidence ({problem}).")
+
+
+def read_rankings(path: str | os.PathLike[str]) -> list[Json]:
+    """Read one JSON value, an array of them, or JSON Lines.
+
+    Raises:
+        SourceError: The file cannot be read, or holds something else.
+        LimitError: It is too large.
+    """
+    found = [checked_ranking(value, place) for place, value in _values(read_text(path), f"{path}")]
+    if not found:
+        raise SourceError(f"{path} holds no record.")
+    return found
+
+
+def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
+    try:
+        whole = json.loads(text)
+    except (ValueError, RecursionError):
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip():
+                yield f"{name}, line {number}", _line(line, f"{name}, line {number}")
+    else:
+        items = enumerate(whole if isinstance(whole, list) else [whole], 1)
+        yield from ((f"{name}, record {number}", item) for number, item in items)
+
+
+def _line(line: str, place: str) -> Any:
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        raise SourceError(f"{place}: not valid JSON. Write one whole record a line.") from None

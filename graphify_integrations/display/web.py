@@ -1,0 +1,188 @@
+"""A page as HTML with no script and nothing to fetch. It is built as a tree, so text stays text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+from graphify_integrations.display import page as blocks
+from graphify_integrations.display.shapes import LETTERS, OTHER, Axis, chains, signals_used
+from graphify_integrations.display.view import Badge, RowView
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+# A notebook would otherwise read text between two dollar signs as mathematics.
+_ROOT = "graphify tex2jax_ignore mathjax_ignore"
+_LABELLED = 0.045  # the least share of the axis on which a number fits
+
+
+def fragment(page: blocks.Page) -> str:
+    """Return a page for a notebook's output cell."""
+    return _serialise(_tag("div", "", _tag("style", "", _style()), _body(page)))
+
+
+def document(page: blocks.Page) -> str:
+    """Return a page as a whole file."""
+    head = _tag(
+        "head",
+        "",
+        Element("meta", charset="utf-8"),
+        Element("meta", {"http-equiv": "Content-Security-Policy", "content": _POLICY}),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("title", "", page.title),
+        _tag("style", "", _style()),
+    )
+    html = _tag("html", "graphify-page", head, _tag("body", "", _body(page)), lang="en")
+    return f"<!doctype html>\n{_serialise(html)}\n"
+
+
+@cache
+def _style() -> str:
+    return files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+
+
+def _serialise(element: Element) -> str:
+    return tostring(element, encoding="unicode", method="html")
+
+
+def _tag(
+    name: str, classes: str, *content: str | Element | Iterable[Element], **more: str
+) -> Element:
+    """Make an element that holds some text, followed by other elements."""
+    element = Element(name, {"class": classes.strip(), **more} if classes else more)
+    for part in content:
+        if isinstance(part, str):
+            element.text = part
+        else:
+            element.extend([part] if isinstance(part, Element) else list(part))
+    return element
+
+
+def _body(page: blocks.Page) -> Element:
+    sections = (_tag("section", "", map(_draw, each)) for each in page.sections if each)
+    return _tag("div", _ROOT, _tag("h1", "", page.title), sections)
+
+
+def _draw(block: blocks.Block) -> Element:
+    match block:
+        case blocks.Facts(lines):
+            pairs = ((_tag("dt", "", label), _tag("dd", tone, text)) for label, text, tone in lines)
+            return _tag("dl", "", *pairs)
+        case blocks.Line(text, tone):
+            return _tag("h2", "", text) if tone == "strong" else _tag("p", tone, text)
+        case blocks.Code(text):
+            return _tag("pre", "", f"{text}\n")
+        case blocks.Rows(rows):
+            return _comparison(rows)
+        case blocks.Figures():
+            return _figures(block)
+        case blocks.Outcome():
+            return _outcome(block)
+        case blocks.Entries():
+            return _entries(block)
+
+
+def _figures(figures: blocks.Figures) -> Element:
+    head = _tag("tr", "", (_tag("th", "", header) for header in figures.headers))
+    rows = (
+        _tag("tr", "total" * (number == figures.total), (_tag("td", "", cell) for cell in cells))
+        for number, cells in enumerate(figures.rows)
+    )
+    return _tag("div", "wide", _tag("table", "", _tag("thead", "", head), _tag("tbody", "", rows)))
+
+
+def _outcome(outcome: blocks.Outcome) -> Element:
+    text = _tag("div", "what", _tag("b", "", outcome.text), _tag("div", "quiet", outcome.detail))
+    parts = [_tag("span", "status", outcome.status), text]
+    if outcome.meter:
+        value, threshold = outcome.meter
+        marks = (_stretch("fill", 0, value), _stretch("mark", threshold, threshold))
+        parts.append(_tag("div", "meter", marks))
+    return _tag("div", f"outcome {outcome.status.lower()}", parts)
+
+
+def _entries(entries: blocks.Entries) -> Element:
+    items = [
+        _tag("li", "", title, (_tag("div", "quiet", detail) for detail in details))
+        for title, details in entries.items
+    ]
+    shown, folded = items[: entries.shown], items[entries.shown :]
+    found = _tag("div", "entries", _tag("ul", "", shown))
+    if rest := entries.total - len(shown):
+        if unlisted := rest - len(folded):
+            folded.append(_tag("li", "quiet", f"{unlisted:,} are not listed"))
+        summary = _tag("summary", "", f"and {rest:,} more")
+        found.append(_tag("details", "", summary, _tag("ul", "", folded)))
+    return found
+
+
+def _stretch(classes: str, start: float, end: float, text: str = "", **more: str) -> Element:
+    return _tag("span", classes, text, style=f"left:{start:.3%};width:{end - start:.3%}", **more)
+
+
+def _comparison(rows: Sequence[RowView]) -> Element:
+    axis, signals = Axis.of(rows), signals_used(rows)
+    key = [_tag("span", f"key {_colour(signal)}", signal) for signal in signals]
+    key += [_tag("span", "key lost", "points lost")] * (axis.low < 0)
+    key.append(_tag("span", "key net", "score"))
+    numbers = [
+        *((signal, *(f"{row.points.get(signal, 0):.4f}" for row in rows)) for signal in signals),
+        ("score", *(f"{row.score:.4f}" for row in rows)),
+    ]
+    table = blocks.Figures(("Signal", *(f"#{row.rank}" for row in rows)), numbers, len(signals))
+    return _tag(
+        "div",
+        "",
+        _tag("div", "legend", key),
+        (_row(row, axis) for row in rows),
+        map(_chain, chains(rows)),
+        _tag("details", "", _tag("summary", "", "Points by signal"), _figures(table)),
+    )
+
+
+def _colour(signal: str) -> str:
+    return f"signal-{LETTERS.get(signal, OTHER)}"
+
+
+def _row(row: RowView, axis: Axis) -> Element:
+    title = [_tag("code", "name", row.name), *[_tag("span", "flag", "target")] * row.selected]
+    notes = [_tag("span", "", row.entry), *(_tag("mark", "", term) for term in row.matched_terms)]
+    main = [
+        _tag("div", "title", title, _tag("span", "badges", map(_badge, row.badges))),
+        _tag("div", "bar", _bar(row, axis), role="img", title=_spoken(row)),
+        _tag("div", "notes quiet", notes),
+        *(_tag("div", "notes quiet", edge) for edge in row.edges),
+    ]
+    return _tag(
+        "div",
+        f"tool {'selected' * row.selected}",
+        _tag("span", "rank", f"#{row.rank}"),
+        _tag("div", "main", main),
+        _tag("span", "score", f"{row.score:.2f}"),
+    )
+
+
+def _spoken(row: RowView) -> str:
+    return ", ".join(f"{key} {points:+.2f}" for key, points in row.points.items() if points)
+
+
+def _bar(row: RowView, axis: Axis) -> Iterator[Element]:
+    for signal, points, start, end in axis.segments(row):
+        classes = f"part {_colour(signal)} {'lost' * (points < 0)}"
+        label = f"{points:.1f}" * (end - start >= _LABELLED)
+        yield _stretch(classes, start, end, label, title=f"{signal} {points:+.4f}")
+    yield _stretch("zero", axis.place(0), axis.place(0))
+    yield _stretch("net", axis.place(row.score), axis.place(row.score))
+
+
+def _badge(badge: Badge) -> Element:
+    sign, tone = ("+ ", "good") if badge.points > 0 else ("\u2212 ", "bad")
+    if not badge.points:
+        sign = tone = ""
+    title = f"{badge.kind}: {badge.points:+.2f} points"
+    return _tag("span", f"badge {tone}", sign + badge.value, title=title)
+
+
+def _chain(chain: Sequence[tuple[str, str]]) -> Element:
+    steps = [(_tag("code", "node", name), _tag("span", "arrow", field)) for name, field in chain]
+    parts = [part for step in steps for part in step][:-1]
+    return _tag("div", "chain", _tag("span", "quiet", "Chain"), parts)
