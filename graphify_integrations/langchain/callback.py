@@ -22,6 +22,7 @@ from graphify_core.agents.record import trace_metadata
 from graphify_core.agents.selection import Selection
 from graphify_integrations.langchain.messages import is_pause, succeeded
 
+_NO_RUN = UUID(int=0)
 _RUNS_KEPT = 10_000
 _SELECTIONS_PER_RUN = 8
 
@@ -69,8 +70,9 @@ class ToolSelectorCallback(BaseCallbackHandler):
         self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
     ) -> None:
         """Note where a run stands in its tree."""
-        if parent_run_id:
-            self._parents.put(run_id, parent_run_id)
+        if parent_run_id and self._parents.get(parent_run_id) is None:
+            parent_run_id = _enclosing_run(ensure_config()) or parent_run_id
+        self._parents.put(run_id, parent_run_id or _NO_RUN)
 
     def on_chain_end(self, *_: Any, run_id: UUID, **kwargs: Any) -> None:
         """Forget a run."""
@@ -106,7 +108,7 @@ class ToolSelectorCallback(BaseCallbackHandler):
         self.on_chain_start(run_id=run_id, parent_run_id=parent_run_id)
         if tool_call_id is None or tool_call_id != _reported.get():
             name = serialized.get("name", "")
-            if watched := self._selection_for(name, tool_call_id, parent_run_id):
+            if watched := self._selection_for(name, tool_call_id, run_id):
                 self._running.put(run_id, (watched, name))
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
@@ -144,7 +146,7 @@ class ToolSelectorCallback(BaseCallbackHandler):
         return latest if latest and self in latest.handlers and offers(latest) else None
 
     def _ancestors(self, run: UUID | None) -> Iterator[UUID]:
-        while run:
+        while run and run != _NO_RUN:
             yield run
             run = self._parents.get(run)
 
@@ -169,10 +171,8 @@ def remember(selection: Selection, manager: BaseCallbackManager) -> None:
 
 def announce(selection: Selection, manager: BaseCallbackManager, config: RunnableConfig) -> None:
     """Hand a selection to a run's callbacks."""
-    # The manager's own parent may be a LangSmith span, which callbacks never hear of.
-    parent = getattr(config.get("callbacks"), "parent_run_id", None)
     for callback in callbacks_in(manager):
-        callback._watch(_Watched(selection, manager.handlers), parent)
+        callback._watch(_Watched(selection, manager.handlers), _enclosing_run(config))
 
 
 @contextmanager
@@ -190,6 +190,11 @@ def report(call: FinishedCall, manager: BaseCallbackManager) -> None:
     for callback in callbacks_in(manager):
         callback._recorder.finished(call)
     _trace(call, manager)
+
+
+def _enclosing_run(config: RunnableConfig) -> UUID | None:
+    """Return the run that callbacks know. The direct parent may be a span of LangSmith's alone."""
+    return getattr(config.get("callbacks"), "parent_run_id", None)
 
 
 def _trace(call: FinishedCall, callbacks: Callbacks) -> None:

@@ -58,6 +58,7 @@ def test_the_public_names():
         "ToolSelectorCallback",
         "ToolSelectorMiddleware",
         "ToolSelectorRunnable",
+        "openapi_tools",
     ]
 
 

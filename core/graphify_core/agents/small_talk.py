@@ -10,7 +10,7 @@ _PHRASE = re.compile(
     | how(?:\ are|\ re|\ have)\ (?:you|things)(?:\ (?:doing|been))?(?:\ today)?
     | how(?:\ is|\ s)\ (?:it\ going|your\ day|everything)
     | what(?:\ is|\ s)\ up | who\ are\ you | what\ can\ you\ do | nice\ to\ meet\ you
-    | (?:(?:ok|okay|no|many)\ )?(?:thanks|thank\ you|thx|cheers)
+    | (?:(?:no|many)\ )?(?:thanks|thank\ you|thx|cheers)
       (?:\ (?:a\ lot|so\ much|very\ much|again))?(?:\ for\ (?:the|your)\ help)?
     | that(?:\ is|\ s|\ was|\ will\ be)\ (?:all|it|great|perfect)(?:\ for\ (?:now|today))?
     | bye|goodbye|see\ you(?:\ later)?|have\ a\ (?:good|great|nice)\ (?:day|one|weekend)

@@ -1,0 +1,83 @@
+"""Tools from a real MCP server, through each framework's adapter that is installed."""
+
+import sys
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import pytest
+
+SERVER = str(Path(__file__).with_name("depot_server.py"))
+REQUEST = "find pallet P7"
+
+
+@asynccontextmanager
+async def from_langchain():
+    adapters = pytest.importorskip("langchain.mcp", exc_type=ImportError)
+    from fastmcp.client.transports import StdioTransport
+
+    transport = StdioTransport(sys.executable, [SERVER], keep_alive=False)
+    async with adapters.MCPAdapter(transport) as adapter:
+        yield await adapter.list_tools()
+
+
+@asynccontextmanager
+async def from_langchain_mcp_adapters():
+    reason = "it needs an environment of its own: make compat"
+    adapters = pytest.importorskip("langchain_mcp_adapters.tools", reason=reason)
+    async with session() as opened:
+        yield await adapters.load_mcp_tools(opened)
+
+
+@asynccontextmanager
+async def session():
+    from mcp import ClientSession, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+
+    parameters = StdioServerParameters(command=sys.executable, args=[SERVER])
+    async with stdio_client(parameters, sys.__stderr__) as pipes, ClientSession(*pipes) as opened:
+        await opened.initialize()
+        yield opened
+
+
+def successes(records):
+    return {each["call"]["tool"]: each["call"]["success"] for each in records if "call" in each}
+
+
+@pytest.mark.filterwarnings("ignore:.*is in beta")
+@pytest.mark.parametrize("load", [from_langchain, from_langchain_mcp_adapters])
+async def test_langchain(load):
+    from scripted_langchain import Chat, calls, said
+
+    from graphify_integrations.langchain import GraphifyRetriever
+
+    async with load() as tools:
+        replies = calls("find_pallet", label="P7"), calls("scrap_pallet", label="P7")
+        chat = Chat(tools, *replies, top_k=1)
+        result = await chat.agent.ainvoke(said(REQUEST), chat.config)
+    assert chat.model.bound[0] == ["search_tools", "find_pallet"]
+    assert result["messages"][2].text == "P7 is in bay 4"
+    assert successes(chat.records) == {"find_pallet": True, "scrap_pallet": False}
+    indexed = GraphifyRetriever.from_tools(tools).graph.tools
+    assert indexed["scrap_pallet"].annotations["destructiveHint"] is True
+    assert list(indexed["book_truck"].parameters["properties"]) == ["day"]
+    if load is from_langchain:
+        assert indexed["book_truck"].annotations["server"] == "depot"
+
+
+async def test_llama_index():
+    adapters = pytest.importorskip("llama_index.tools.mcp")
+    from llama_index.core.agent.workflow import FunctionAgent
+    from scripted_llama_index import calls, outputs, scripted
+
+    from graphify_integrations.llama_index import GraphifyObjectRetriever, ToolSelectorCallback
+
+    records = []
+    llm, offered = scripted(calls("find_pallet", label="P7"), calls("scrap_pallet", label="P7"))
+    async with session() as opened:
+        tools = await adapters.McpToolSpec(opened).to_tool_list_async()
+        callback = ToolSelectorCallback(records.append)
+        retriever = GraphifyObjectRetriever.from_tools(tools, k=1, callback=callback)
+        response = await FunctionAgent(llm=llm, tool_retriever=retriever).run(REQUEST)
+    assert offered[0] == ["find_pallet"]
+    assert "P7 is in bay 4" in outputs(response)[0]
+    assert successes(records) == {"find_pallet": True, "scrap_pallet": False}
