@@ -4,6 +4,7 @@ import re
 import pytest
 
 from graphify_core.sources import catalog_from_document, read_document
+from graphify_integrations import ToolGraph
 
 COUNTS = {
     "suites/gitea/openapi.json": 467,
@@ -40,6 +41,19 @@ def test_a_real_catalog_loads_whole(shared, name, count):
             assert [argument.name for argument in http.arguments] == [
                 *tool.parameters["properties"]
             ]
+
+
+@pytest.mark.parametrize("name", ["catalogs/kubernetes.json", "catalogs/stripe.yaml"])
+def test_the_largest_catalogs_save_in_under_10_mb(shared, tmp_path, name):
+    ToolGraph.from_url(shared / name).save(tmp_path / "collection.json")
+    assert (tmp_path / "collection.json").stat().st_size < 10_000_000
+
+
+def test_every_suites_tool_list_loads_whole(shared):
+    paths = sorted(shared.glob("suites/*/tools.json"))
+    assert paths
+    for path in paths:
+        assert len(load(path).tools) == len(json.loads(path.read_bytes())), path.parent.name
 
 
 def test_the_openapi_initiative_files_have_their_listed_counts(shared):
