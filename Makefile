@@ -7,7 +7,7 @@ DEMO := .venv-demo
 DEV := .venv
 BENCH := .venv-bench
 
-.PHONY: demo test lint bench package clean
+.PHONY: demo test lint bench package compat clean
 
 demo: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools search "find refund-ready orders" --source examples/commerce.yaml --top-k 3 --scores
@@ -34,6 +34,21 @@ package: $(DEV)/.ready
 	env/bin/graphify-tools build --source commerce.yaml -o collection.json; \
 	env/bin/graphify-tools search "find refund-ready orders" --source collection.json --scores > out; \
 	grep '^Target  *getRefundableOrderList$$' out
+
+# The adapters on the lowest framework versions supported, each in an environment of its own.
+# The LangChain one also has langchain-mcp-adapters, which needs an older MCP SDK than the others.
+compat: compat-langchain compat-llamaindex
+
+compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
+compat-langchain: TESTS = test_langchain_* test_agent_field_cases.py test_mcp_tools.py
+compat-llamaindex: LOWEST = llama-index-core==0.14.14 llama-index-workflows==2.20.0 \
+	llama-index-observability-otel llama-index-tools-mcp langsmith
+compat-llamaindex: TESTS = test_llama_index_* test_mcp_tools.py
+
+compat-%: $(DEMO)/.ready
+	$(DEMO)/bin/uv venv --quiet --clear --python $(DEMO)/bin/python .venv-$@
+	$(DEMO)/bin/uv pip install --quiet --python .venv-$@/bin/python -e '.[$*]' pytest pytest-asyncio $(LOWEST)
+	.venv-$@/bin/python -m pytest $(addprefix tests/adapters/,$(TESTS)) $(ARGS)
 
 clean:
 	rm -rf .venv .venv-* build dist

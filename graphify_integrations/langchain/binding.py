@@ -19,6 +19,7 @@ from graphify_integrations.langchain.messages import turns_of
 from graphify_integrations.langchain.tools import forced_names, is_withheld
 
 STATE_KEY = "graphify_binding"
+_SPLITS_KEPT = 16
 
 
 class Binding(TypedDict):
@@ -48,6 +49,16 @@ class Plan:
     selection: Selection | None
 
 
+@dataclass(frozen=True, slots=True)
+class _Split:
+    """A request's tools: all, by name, those that pass through, and the catalog's that it lacks."""
+
+    tools: tuple[Any, ...]
+    present: dict[str, BaseTool]
+    passed: list[Any]
+    withheld: list[str]
+
+
 class Binder:
     """Narrows an agent's requests. All that differs between threads is in their own state."""
 
@@ -68,6 +79,7 @@ class Binder:
         first = toolbox.first.entries if toolbox.first else None
         self._registered = None if first is None else {id(each.given) for each in first.values()}
         self._selections: Recent[Selection] = Recent()
+        self._splits: Recent[_Split] = Recent(_SPLITS_KEPT)
         self._warned = False
 
     def snapshot(self, agents_tools: Sequence[Any]) -> Snapshot[BaseTool]:
@@ -91,22 +103,20 @@ class Binder:
     def plan(self, request: ModelRequest[Any]) -> Plan:
         """Select if the turn is new, and put the thread's tools in the request."""
         snapshot = self.snapshot(request.tools)
-        present = {tool.name: tool for tool in request.tools if not isinstance(tool, dict)}
-        withheld = self._withheld(snapshot, present)
-        allow = self.findable(getattr(request.runtime, "context", None), withheld)
+        split = self._split(snapshot, request.tools)
+        allow = self.findable(getattr(request.runtime, "context", None), split.withheld)
         binding, selection = self._advance(request, snapshot, allow)
-        binding["withheld"] = withheld
+        binding["withheld"] = list(split.withheld)
         forced = forced_names(request.tool_choice)
         if kept := permitted(snapshot, forced, allow):
             binding["bound"] = self.chooser.grow(binding["bound"], kept)
         names = permitted(snapshot, [*self._always, *dict(binding["bound"])], allow)
         if selection:
             selection = self._selections.put(selection.id, selection.binding(names))
-        seen = self._toolbox.seen
-        tools = [tool for tool in request.tools if isinstance(tool, dict) or tool.name not in seen]
+        tools = list(split.passed)
         for entry in map(snapshot.entry, names):
             as_given = entry.own_name == entry.tool.safe_name and not self.supplies(entry)
-            tools.append(present[entry.own_name] if as_given else entry.offered)
+            tools.append(split.present[entry.own_name] if as_given else entry.offered)
         choice = None if is_withheld(forced, snapshot, allow) else request.tool_choice
         return Plan(request.override(tools=tools, tool_choice=choice), binding, selection)
 
@@ -145,6 +155,17 @@ class Binder:
         return Binding(
             turn=key, selection=selection.id, bound=bound, found=[], withheld=[]
         ), selection
+
+    def _split(self, snapshot: Snapshot[BaseTool], tools: Sequence[Any]) -> _Split:
+        """Sort a request's tools. An agent brings the same ones each time, so this is kept."""
+        seen = self._toolbox.seen
+        key = (snapshot, len(seen), tuple(map(id, tools)))
+        if split := self._splits.get(key):
+            return split
+        present = {tool.name: tool for tool in tools if not isinstance(tool, dict)}
+        passed = [tool for tool in tools if isinstance(tool, dict) or tool.name not in seen]
+        split = _Split(tuple(tools), present, passed, self._withheld(snapshot, present))
+        return self._splits.put(key, split)
 
     def _withheld(self, snapshot: Snapshot[BaseTool], present: dict[str, BaseTool]) -> list[str]:
         entries = snapshot.entries or {}

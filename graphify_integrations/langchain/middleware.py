@@ -162,8 +162,9 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         entry = snapshot.entry(name)
         if not binder.policy(request.runtime.context)(entry.tool):
             return None
-        is_registered = entry.own_name in (tool.name for tool in request.runtime.tools)
-        if binder.supplies(entry) or (entry.own_name != entry.tool.safe_name and is_registered):
+        registered = (tool.name for tool in request.runtime.tools)
+        is_renamed = entry.own_name != entry.tool.safe_name and entry.own_name in registered
+        if is_renamed or binder.supplies(entry):
             return request.override(tool=entry.offered)
         return request
 
