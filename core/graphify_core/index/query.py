@@ -30,6 +30,7 @@ class Role(IntEnum):
     HINT = 4  # a field that would take one of its values
     PAIR = 5  # two adjacent words
     REFUSED = 6  # a word that it rules out
+    PAST = 7  # something that has already been done
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +87,8 @@ class Query:
                     found.append((Role.FOCUS, term, sure * word.focus))
                 if word.verb:
                     found.append((Role.VERB, term, sure))
+                if word.past:
+                    found.append((Role.PAST, term, sure))
                 if word.given:
                     found.append((Role.GIVEN, term, sure))
         for role, terms in (
@@ -134,6 +137,7 @@ def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
                 focus=max(word.focus, other.focus),
                 verb=word.verb or other.verb,
                 given=word.given or other.given,
+                past=word.past and other.past,
             )
         first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
         found[terms] = Concept(word, terms, stem(first) in grammar.GENERIC_TERMS)

@@ -20,6 +20,13 @@ from graphify_core.language.vocabulary import (
 from graphify_core.tool import Action, Shape
 
 _MAX_CLAUSES = 12
+# Whether such a thing exists is found out by searching.
+_EXISTENCE = {
+    ("do", "we", "have"),
+    ("do", "i", "have"),
+    ("is", "there", "a"),
+    ("is", "there", "an"),
+}
 _VALUE_FIELDS = {kind: tuple(row.split()) for kind, row in grammar.data_rows("values.tsv")}
 # Kinds of value that can pick out one thing, unlike an amount or a date.
 _OPAQUE = frozenset({"id", "number", "reference", "name"})
@@ -49,6 +56,7 @@ class Word(NamedTuple):
         verb: Whether it is the verb of its clause.
         given: Whether a value stands beside it, as in "folder 20417".
         capitals: Whether it was typed in capitals, and so may be an initialism.
+        past: Whether it tells what has already happened, as in "the stopped server".
     """
 
     text: str
@@ -58,6 +66,7 @@ class Word(NamedTuple):
     verb: bool = False
     given: bool = False
     capitals: bool = False
+    past: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +243,7 @@ def _many(tokens: list[Token], own: list[Word], said: set[str], identifiers: int
         return False
     if "list" in said or "search" in said or any(is_korean_plural(t.text) for t in tokens):
         return True
-    if head and is_plural(head.text):
+    if (head and is_plural(head.text)) or tuple(t.text for t in tokens[:3]) in _EXISTENCE:
         return True
     if not said.isdisjoint(grammar.SINGLE_WORDS):
         return False
@@ -263,7 +272,8 @@ def _words(part: Segment, focus: Focus, vocabulary: Vocabulary) -> Iterator[Word
             if token.text in grammar.ASIDES:
                 weight *= _ASIDE
             capitals = token.raw.removesuffix("s").isupper()
-            yield Word(token.text * token.is_content, token.meaning, weight, *role, given, capitals)
+            text, past = token.text * token.is_content, token.is_past and position != part.verb
+            yield Word(text, token.meaning, weight, *role, given, capitals, past)
 
 
 def _value_words(token: Token) -> Iterator[Word]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 
 from graphify_core.language import grammar
 from graphify_core.language.tokenizer import is_plural, singular, stem, words
@@ -76,11 +76,16 @@ def _object(headline: Sequence[str]) -> list[str]:
     for word in headline[1:]:
         if word == "s":  # "a user's keys" are keys
             phrase = []
-        elif phrase and word in grammar.STOP_WORDS:
+        elif phrase and _ends_phrase(phrase[-1], word):
             break
         elif _may_be_noun(word):
             phrase.append(word)
     return _nouns(phrase)
+
+
+def _ends_phrase(last: str, word: str) -> bool:
+    """Say whether a word is past the noun: "payments taken", "sites, including closed ones"."""
+    return word in grammar.STOP_WORDS or word in grammar.PAST or is_plural(last)
 
 
 def _from_path(wording: Wording) -> list[str]:
@@ -97,10 +102,12 @@ def _from_path(wording: Wording) -> list[str]:
             return described
     nouns = phrases[-1]
     named = _from_name(wording.name, wording.verb)
-    for spelled in (named, described):
-        # The name or the summary may spell out what the path shortens: `pulls`, `orgs`.
-        if spelled[-2:-1] == nouns[-1:] and spelled[-1] != nouns[-1]:
-            return [*nouns, spelled[-1]]
+    said = list(map(singular, wording.headline))
+    for first, second in pairwise(map(singular, wording.name)):
+        # Name and summary may agree on a word that the path leaves off: `pulls`, "pull request".
+        is_said = (first, second) in pairwise(said) and _may_be_noun(second)
+        if first == nouns[-1] and is_said and second not in (wording.verb, *nouns):
+            return [*nouns, second]
     if described and _spells(described[-1], nouns[-1]):
         named = [described[-1] if word == nouns[-1] else word for word in named]
         nouns = [*nouns[:-1], described[-1]]

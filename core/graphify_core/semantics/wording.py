@@ -104,4 +104,7 @@ def _verb(name: tuple[str, ...], lead: tuple[str, ...], method: str, path: tuple
         return described
     if name[0] in verbs and name[0] not in _METHOD_WORDS:
         return name[0] if len(verbs) == 1 or name[-1] not in verbs else described or name[0]
-    return described or (name[0] if name[0] in verbs else verbs[-1])
+    if name[0] in verbs:
+        return described or name[0]
+    # In `reparse_log_file` the summary shows that the first word, not the last, is the verb.
+    return described or ("" if name[:1] == lead[:1] and len(name) > 2 else verbs[-1])

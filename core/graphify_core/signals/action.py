@@ -22,6 +22,7 @@ def action_match(match: Match) -> Features:
         "same_action": same,
         "same_verb": match.share(Role.VERB, Channel.VERB),
         "opposed_action": -opposed,
+        "already_done": -match.share(Role.PAST, Channel.VERB),
         "unasked_delete": -destructive,
         "ruled_out": -np.maximum(forbidden, match.share(Role.REFUSED, Channel.VERB)),
     }

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from graphify_core.index.index import SHAPES
-from graphify_core.index.postings import Floats
-from graphify_core.index.query import Match
+from graphify_core.index.postings import Channel, Floats
+from graphify_core.index.query import Match, Role
 from graphify_core.signals.signal import Features
 from graphify_core.tool import Shape
 
@@ -16,13 +16,16 @@ _COUNTING = 5
 def shape_match(match: Match) -> Features:
     """Compare the shape that each clause wants with the one that each tool returns."""
     index, rows = match.index, match.rows
+    shapes = index.shapes[rows]
     table = np.array([_agreement(clause.shape, clause.many) for clause in match.clauses])
-    same, change, unfit, number = table[:, :, index.shapes[rows], index.many[rows]].swapaxes(0, 1)
+    same, change, unfit, number = table[:, :, shapes, index.many[rows]].swapaxes(0, 1)
     wanted = [SHAPES.index(clause.shape) for clause in match.clauses]
+    # "What is in order 7?" wants several things, but a list of orders does not serve it better.
+    reads_it = match.share(Role.GIVEN, Channel.HEAD) * (shapes == SHAPES.index("single"))
     return {
         "same_shape": same,
         "both_change": change,
-        "sibling_fits_better": -unfit * index.sibling_shapes[rows].T[wanted],
+        "sibling_fits_better": unfit * index.sibling_shapes[rows].T[wanted] * (reads_it - 1),
         "other_number": -number,
     }
 
