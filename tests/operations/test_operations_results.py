@@ -5,7 +5,7 @@ import itertools
 
 import httpx
 import pytest
-from mock_api import Api
+from mock_api import Api, parameter
 
 from graphify_core.calling import Result
 
@@ -125,6 +125,16 @@ def test_an_error_hides_a_header_of_any_name_and_a_success_keeps_its_data():
     client = {"headers": {"X-Tenant": "north-wing"}}
     assert answering(200, client, text="north-wing").runner().run({}).text == "north-wing"
     assert "north-wing" not in answering(400, client, text="north-wing").runner().run({}).text
+
+
+def test_the_models_own_values_and_a_plain_cookie_are_not_hidden():
+    api = Api(
+        "/a",
+        parameter("filter", "query", style="deepObject"),
+        answer=lambda _: httpx.Response(200, text="lovelace english"),
+        client={"cookies": {"language": "english"}},
+    )
+    assert api.runner().run({"filter": {"author": "lovelace"}}).text == "lovelace english"
 
 
 def test_a_cut_leaves_no_start_of_a_credential():

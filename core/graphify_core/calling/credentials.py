@@ -12,6 +12,8 @@ _SECRET_NAME = re.compile(r"auth|token|key|secret|passw|cookie|session|sig|crede
 _PLAIN_HEADER = re.compile(r"host|accept.*|connection|user-agent|content-.*|transfer-encoding")
 # Hiding anything shorter would mostly hide ordinary words and numbers.
 _MIN_CHARS = 6
+# A cookie this long may be a session, whatever its name.
+_SESSION_CHARS = 16
 
 
 def credentials_of(request: httpx.Request, own: Iterable[str], *, failed: bool) -> list[str]:
@@ -32,7 +34,12 @@ def credentials_of(request: httpx.Request, own: Iterable[str], *, failed: bool) 
             continue
         if name == "cookie":
             cookies = (each.strip().partition("=") for each in value.split(";"))
-            found.update(text for key, _, text in cookies if key.lower() not in skipped)
+            found.update(
+                text
+                for key, _, text in cookies
+                if key.lower() not in skipped
+                and (failed or _SECRET_NAME.search(key) or len(text) >= _SESSION_CHARS)
+            )
         elif _SECRET_NAME.search(name) or (failed and not _PLAIN_HEADER.fullmatch(name)):
             found.update(_parts(value, failed))
     spellings = {

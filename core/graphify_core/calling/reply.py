@@ -78,9 +78,7 @@ class Reply:
         status = status_line(response)
         if "\0" in text or text.count("\ufffd") > _MAX_UNREADABLE * len(text):
             kind = response.headers.get("content-type", "unknown type")[:100]
-            return Result(
-                f"{status}. The body is left out: it is not text ({kind}).", self._failed
-            )
+            return Result(f"{status}. The body is left out: it is not text ({kind}).", self._failed)
         text = self._shown(text)
         if response.is_success and text.strip():
             return Result(text)

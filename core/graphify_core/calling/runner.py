@@ -46,18 +46,13 @@ class Runner:
         self._max_chars = max_chars
         text = tool.to_function()["description"] or f"{operation.method} {operation.path}"
         self.description = shorten(text, _DESCRIPTION_CHARS)
-        own = {
-            argument.name: wire_name(argument)
+        self._offered = [
+            argument
             for argument in operation.arguments
             if argument.name in tool.parameters.get("properties", ())
             and not is_set_by(client, argument.location, wire_name(argument))
-        }
-        self._own = [
-            own[each.name]
-            for each in operation.arguments
-            if each.name in own and each.location in ("header", "query", "cookie")
         ]
-        self._schema = _narrowed(tool.parameters, own)
+        self._schema = _narrowed(tool.parameters, [each.name for each in self._offered])
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -77,14 +72,15 @@ class Runner:
                 "An httpx.Client serves both sync and async calls."
             )
         try:
-            response = client.send(self._request(arguments), stream=True, follow_redirects=False)
+            request, own = self._request(arguments)
+            response = client.send(request, stream=True, follow_redirects=False)
             for _ in range(limits.MAX_REDIRECTS):
                 if (onward := self._onward(response)) is None:
                     break
                 response.close()
                 response = client.send(onward, stream=True, follow_redirects=False)
             with closing(response):
-                reply = self._reply(response)
+                reply = self._reply(response, own)
                 with reply.reading():
                     for piece in response.iter_text():
                         if not reply.take(piece):
@@ -99,7 +95,7 @@ class Runner:
         if isinstance(client, httpx.Client):
             return await asyncio.to_thread(self.run, arguments)
         try:
-            request = self._request(arguments)
+            request, own = self._request(arguments)
             response = await client.send(request, stream=True, follow_redirects=False)
             for _ in range(limits.MAX_REDIRECTS):
                 if (onward := self._onward(response)) is None:
@@ -107,7 +103,7 @@ class Runner:
                 await response.aclose()
                 response = await client.send(onward, stream=True, follow_redirects=False)
             async with aclosing(response):
-                reply = self._reply(response)
+                reply = self._reply(response, own)
                 with reply.reading():
                     async for piece in response.aiter_text():
                         if not reply.take(piece):
@@ -116,20 +112,23 @@ class Runner:
             return failure(error)
         return reply.result(self._hint(response))
 
-    def _request(self, arguments: Mapping[str, Any]) -> httpx.Request:
+    def _request(self, arguments: Mapping[str, Any]) -> tuple[httpx.Request, list[str]]:
+        """Return the request, and the names in it that the model, not the client, fills in."""
         given = checked(self._operation, self._schema, arguments)
         try:
-            return build_request(self._client, self._operation, given, self._others)
+            request = build_request(self._client, self._operation, given, self._others)
         except httpx.InvalidURL:
             raise RefusedError("the arguments make the URL too long.") from None
+        own = [wire_name(each) for each in self._offered if each.location in ("header", "cookie")]
+        return request, own + [key for key in request.url.params if key not in self._client.params]
 
     def _onward(self, response: httpx.Response) -> httpx.Request | None:
         """Return the redirect to follow. httpx would take an API key header to any host."""
         onward = response.next_request if self._client.follow_redirects else None
         return onward if onward and origin(onward.url) == origin(self._client.base_url) else None
 
-    def _reply(self, response: httpx.Response) -> Reply:
-        return Reply(response, self._own, self._max_chars, self._client.timeout.read)
+    def _reply(self, response: httpx.Response, own: list[str]) -> Reply:
+        return Reply(response, own, self._max_chars, self._client.timeout.read)
 
     def _hint(self, response: httpx.Response) -> str:
         base_path = self._operation.base_path
@@ -142,7 +141,7 @@ class Runner:
         return self  # frameworks copy their tools, and a client cannot be copied
 
 
-def _narrowed(schema: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+def _narrowed(schema: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     narrowed = {"type": "object", "properties": {key: schema["properties"][key] for key in names}}
     required = [name for name in schema.get("required", ()) if name in names]
     return narrowed | {"required": required} if required else narrowed

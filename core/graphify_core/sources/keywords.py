@@ -2,11 +2,12 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
 from graphify_core.sources.references import ALTERNATIVES, Schema
-from graphify_core.sources.values import as_flag, as_list
+from graphify_core.sources.values import as_flag, as_list, as_name
 
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _TYPE_NAMES = {name: name for name in _TYPES} | {
@@ -37,6 +38,7 @@ _HOLD_NAMED = {"properties", "patternProperties", "$defs", "definitions", "depen
 # Past these a schema is written out within an allowance, which also ends a dict inside itself.
 _MAX_SOUND_DEPTH = 30
 _MAX_SOUND_NODES = 10_000
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,20})(\.[0-9]{1,20})?")
 _to_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
 
@@ -113,7 +115,7 @@ def types_of(schema: Schema) -> list[str]:
     stated = schema.get("type")
     if stated in _TYPES:
         return [stated]
-    names = (_TYPE_NAMES.get(name.lower()) for name in as_list(stated) if isinstance(name, str))
+    names = (_TYPE_NAMES.get(as_name(name).lower()) for name in as_list(stated))
     implied = ["object"] if "properties" in schema else ["array"] if "items" in schema else []
     return list(dict.fromkeys(filter(None, names))) or implied
 
@@ -124,8 +126,11 @@ def constraints_of(schema: Schema) -> dict[str, Any]:
     if types and "null" not in types and as_flag(schema.get("nullable")):
         types.append("null")
     kept: dict[str, Any] = {"type": types if types[1:] else types[0]} if types else {}
-    for key, value in schema.items():
-        if key in _CONSTRAINTS and _CONSTRAINTS[key](value):
+    for key in filter(_CONSTRAINTS.__contains__, schema):
+        value = schema[key]
+        if not _CONSTRAINTS[key](value) and isinstance(value, str) and _NUMBER.fullmatch(value):
+            value = json.loads(value)  # a bound in quotes
+        if _CONSTRAINTS[key](value):
             kept[key] = value
     if "array" not in types:
         kept.pop("uniqueItems", None)
