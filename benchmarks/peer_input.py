@@ -14,7 +14,10 @@ from graphify_core.tool import Tool
 
 @lru_cache(maxsize=1)
 def tool_dicts(catalog: Path) -> tuple[list[Json], bool]:
-    """Return a catalog's tools, and whether it is OpenAPI. A plain list stays as written."""
+    """Return a catalog's tools, and whether a peer may read the file itself as OpenAPI.
+
+    It may not if an operation has no id, since it would make up names that match no label.
+    """
     if catalog.name == "tools.json":
         data = json.loads(catalog.read_bytes())
         if isinstance(data, list) and all("inputSchema" in tool for tool in data):
@@ -24,7 +27,13 @@ def tool_dicts(catalog: Path) -> tuple[list[Json], bool]:
     if not any(tool.metadata.openapi for tool in tools):
         return [_tool(tool.name, tool.description, tool.parameters) for tool in tools], False
     resolver = Resolver(document, Report(document))
-    return [_operation(tool, document.data["paths"], resolver) for tool in tools], True
+    paths = document.data["paths"]
+    has_ids = all(
+        resolver.mapping(paths[route.path])[route.method.lower()].get("operationId")
+        for tool in tools
+        if (route := tool.metadata.openapi)
+    )
+    return [_operation(tool, paths, resolver) for tool in tools], has_ids
 
 
 def _tool(name: str, description: str, schema: Json) -> Json:

@@ -57,6 +57,13 @@ def test_a_scaled_catalog_has_distinct_names(bench, tmp_path):
     assert len({t["name"] for t in scaled_catalog(find_suites(tmp_path / "suites"), 7)}) == 7
 
 
+def test_no_peer_is_left_to_name_an_operation_itself(tmp_path):
+    spec = {"openapi": "3.0.0", "paths": {"/pets": {"get": {"summary": "List pets"}}}}
+    (path := tmp_path / "openapi.json").write_text(json.dumps(spec))
+    tools, may_read_it = tool_dicts(path)
+    assert (len(tools), may_read_it) == (1, False)
+
+
 def test_peers_get_every_operation_with_its_route_and_fields(commerce, commerce_path):
     tools, is_openapi = tool_dicts(commerce_path)
     assert is_openapi
