@@ -41,7 +41,7 @@ compat: compat-langchain compat-llamaindex
 
 compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
 compat-langchain: TESTS = test_langchain_* test_agent_field_cases.py test_mcp_tools.py
-compat-llamaindex: LOWEST = llama-index-core==0.14.0 llama-index-workflows==2.18.0 \
+compat-llamaindex: LOWEST = llama-index-core==0.14.7 llama-index-workflows==2.18.0 \
 	llama-index-observability-otel llama-index-tools-mcp langsmith
 compat-llamaindex: TESTS = test_llama_index_* test_mcp_tools.py
 

@@ -33,9 +33,11 @@ def _adopt(item: Any) -> BaseTool | None:
 def _describe(tool: BaseTool) -> dict[str, Any]:
     metadata = tool.metadata or {}
     mcp = as_mapping(metadata.get("mcp"))
-    server = mcp.get("server", metadata.get("server"))
+    server = mcp.get("server")
     # langchain.mcp nests a server's annotations; langchain-mcp-adapters puts them at the top.
-    annotations = {**metadata, **as_mapping(as_mapping(mcp.get("tool")).get("annotations"))}
+    # Only hints are read there, since a user's own "server" may be an address with a password.
+    hints = {key: value for key, value in metadata.items() if str(key).endswith("Hint")}
+    annotations = {**hints, **as_mapping(as_mapping(mcp.get("tool")).get("annotations"))}
     return {
         "name": tool.name,
         "description": tool.description,

@@ -20,7 +20,7 @@ from graphify_core.agents.toolbox import GraphSource, Metadata, Snapshot, Toolbo
 from graphify_core.building import GraphOptions
 from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph
-from graphify_core.ranking.options import Allow, positive
+from graphify_core.ranking.options import Allow, positive, shorten
 from graphify_integrations.llama_index.events import ToolSelectorCallback, publish
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
 from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call
@@ -128,7 +128,8 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         if snapshot.find(query) and not step.before_model:
             return await self._look_up_for_call(snapshot, query, step)
         held = self._runs.get(step.run) if step.before_model else None
-        if held and held.snapshot.fingerprint == snapshot.fingerprint:
+        is_same_turn = held and held.request == shorten(query)
+        if held and is_same_turn and held.snapshot.fingerprint == snapshot.fingerprint:
             return self._offer(held, snapshot)
         earlier = await begin_turn(query, step) if step.before_model else []
         selection = await asyncio.to_thread(self._choose, snapshot, [*earlier, Turn(query)])

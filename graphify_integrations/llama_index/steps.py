@@ -53,8 +53,9 @@ async def begin_turn(request: str, step: Step) -> list[Turn]:
     """
     store = Context.get_step_context().store
     kept = [Turn(**turn) for turn in await store.get(_TURNS_KEY, default=[])]
-    if not kept or kept[-1].key != step.run:
-        kept = [*kept[-_TURNS_KEPT:], Turn(shorten(request, _LONGEST_KEPT), step.run or "")]
+    turn = Turn(shorten(request, _LONGEST_KEPT), step.run or "")
+    if not kept or (kept[-1].key, kept[-1].request) != (turn.key, turn.request):
+        kept = [*kept[-_TURNS_KEPT:], turn]
         await store.set(_TURNS_KEY, list(map(asdict, kept)))
     memory = await store.get("memory", default=None)
     turns: list[Turn] = []

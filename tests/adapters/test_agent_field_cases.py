@@ -33,7 +33,8 @@ def test_a_denied_tool_takes_no_slot():
 def test_a_follow_up_keeps_its_subject():
     chat = Chat(tools_of(MUSIC), calls("get_playlist"), top_k=2)
     chat.say("open playlist 8")
-    chat.say("now delete it")
+    for text in ("thanks", "hello again", "how are you?", "now delete it"):
+        chat.say(text)
     assert chat.records[-1]["results"][0]["name"] == "delete_playlist"
     assert "delete_playlist" in chat.model.bound[-1]
 

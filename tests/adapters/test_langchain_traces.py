@@ -19,7 +19,7 @@ REQUEST = "cancel order 7 for sekritrequest@example.com, password SEKRIT-hunter2
 
 
 def secretive_tools():
-    metadata = {"headers": {"Authorization": "sekritmetadata"}, "token": "sekritmetadata"}
+    metadata = {"headers": {"Authorization": "sekritmetadata"}, "server": "sekritmetadata"}
     cancel = make_tool("cancel_order", "Cancel.", lambda **_: "sekritresult", metadata=metadata)
     return [cancel, make_tool("other", metadata={"key": "unusedkey"}), *shop_tools()[1:]]
 

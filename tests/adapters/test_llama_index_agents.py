@@ -1,7 +1,9 @@
 import asyncio
+from contextvars import ContextVar
 
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
+from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import Memory
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.postprocessor import SimilarityPostprocessor
@@ -14,6 +16,9 @@ from shop import MUSIC, PLANS
 from graphify_core.limits import MAX_REQUEST_CHARS
 from graphify_integrations import ArgumentError, ToolGraph
 from graphify_integrations.llama_index import GraphifyObjectRetriever, ToolSelectorCallback
+
+# LlamaIndex's own warnings, about its use of pydantic and of its workflows.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Skipping serial")
 
 ANSWER = "Thought: I can answer.\nAnswer: done"
 
@@ -124,6 +129,26 @@ async def test_the_tool_just_used_is_still_offered(kind):
     await agent.run("what does the gold plan cost", ctx=ctx)
     assert outputs(await agent.run("and is there an age limit?", ctx=ctx)) == ["ran gold_plan_faq"]
     assert "gold_plan_faq" in offered[2]
+
+
+async def test_chat_history_gives_context_and_allow_sees_the_callers_variables():
+    denied = ContextVar("denied")
+    retriever, _ = recording(make_tools(MUSIC), k=1, allow=lambda tool: tool.name != denied.get())
+    agent, offered = agent_of("function", retriever)
+    for name in ("delete_track", "delete_playlist"):
+        denied.set(name)
+        history = [ChatMessage("open playlist 8"), ChatMessage("Here.", role="assistant")]
+        await agent.run("now delete it", chat_history=history)
+    assert offered[0] == ["delete_playlist"]
+    assert "delete_playlist" not in offered[1]
+
+
+async def test_a_run_id_used_again_is_a_new_turn():
+    retriever, _ = recording(k=1)
+    for text, name in (("zip the folder", "zip_folder"), ("add a note", "add_note")):
+        agent, offered = agent_of("function", retriever)
+        await agent.run(text, run_id="same")
+        assert offered == [[name]]
 
 
 async def test_agents_of_a_workflow_each_get_their_own_tools():

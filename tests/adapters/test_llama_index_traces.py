@@ -18,6 +18,8 @@ from graphify_integrations.llama_index import (
     ToolSelectorCallback,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
 OURS = ("select_tools", "tool_call_verdict")
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from graphify_integrations import ToolGraph
+
 SERVER = str(Path(__file__).with_name("depot_server.py"))
 REQUEST = "find pallet P7"
 
@@ -46,6 +48,7 @@ def successes(records):
 @pytest.mark.filterwarnings("ignore:.*is in beta")
 @pytest.mark.parametrize("load", [from_langchain, from_langchain_mcp_adapters])
 async def test_langchain(load):
+    pytest.importorskip("langchain")
     from scripted_langchain import Chat, calls, said
 
     from graphify_integrations.langchain import GraphifyRetriever
@@ -64,6 +67,7 @@ async def test_langchain(load):
         assert indexed["book_truck"].annotations["server"] == "depot"
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 async def test_llama_index():
     adapters = pytest.importorskip("llama_index.tools.mcp")
     from llama_index.core.agent.workflow import FunctionAgent
@@ -74,10 +78,17 @@ async def test_llama_index():
     records = []
     llm, offered = scripted(calls("find_pallet", label="P7"), calls("scrap_pallet", label="P7"))
     async with session() as opened:
-        tools = await adapters.McpToolSpec(opened).to_tool_list_async()
+        spec = adapters.McpToolSpec(opened)
+        tools, graph = (
+            await spec.to_tool_list_async(),
+            ToolGraph.from_tools(await spec.fetch_tools()),
+        )
         callback = ToolSelectorCallback(records.append)
         retriever = GraphifyObjectRetriever.from_tools(tools, k=1, callback=callback)
         response = await FunctionAgent(llm=llm, tool_retriever=retriever).run(REQUEST)
     assert offered[0] == ["find_pallet"]
+    listed = GraphifyObjectRetriever.from_tools(tools, graph=graph)
+    assert listed.retrieve(REQUEST)[0] is retriever.retrieve(REQUEST)[0]
+    assert graph.tools["scrap_pallet"].annotations["destructiveHint"] is True
     assert "P7 is in bay 4" in outputs(response)[0]
     assert successes(records) == {"find_pallet": True, "scrap_pallet": False}

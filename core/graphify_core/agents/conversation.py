@@ -6,6 +6,7 @@ from typing import Any
 
 from graphify_core.agents.policy import Allowed
 from graphify_core.agents.selection import Selection, choose
+from graphify_core.agents.small_talk import is_small_talk
 from graphify_core.agents.toolbox import Snapshot
 from graphify_core.errors import ArgumentError
 from graphify_core.ranking.options import positive
@@ -13,6 +14,7 @@ from graphify_core.ranking.options import positive
 # The tools of a thread in the order they were bound, each with the step that last wanted it.
 Bound = list[tuple[str, int]]
 
+_TURNS_OF_CONTEXT = 10
 _TURNS_REPLAYED = 5
 _TURNS_OF_TOOLS = 4
 
@@ -47,11 +49,12 @@ class Chooser:
     def choose(self, snapshot: Snapshot[Any], turns: Sequence[Turn], allow: Allowed) -> Selection:
         """Select for the last turn, in the light of the turns before it."""
         *earlier, turn = turns or [Turn("")]
+        recent = earlier[-_TURNS_OF_CONTEXT:]
         selection = choose(
             snapshot,
             turn.request if turn.is_request else "",
             self.top_k,
-            context=[each.request for each in earlier],
+            context=[each.request for each in recent if not is_small_talk(each.request)],
             history=[name for each in earlier for name in each.called if snapshot.find(name)],
             allow=allow,
             token_budget=self.token_budget,
