@@ -9,9 +9,13 @@ from graphify_core.errors import (
     LimitError,
     MissingExtraError,
     SourceError,
+    StoreError,
 )
 from graphify_core.evaluation import Evaluation, evaluate
 from graphify_core.graph import ToolGraph
+from graphify_core.learning.replay import PromotionRefusedError
+from graphify_core.learning.store import FeedbackStore
+from graphify_core.learning.suggestion import Suggestion
 from graphify_core.ranking.result import ScoredTool
 from graphify_core.response import retrieve_graphify, select_target_candidate
 from graphify_core.tool import Tool
@@ -24,12 +28,16 @@ __all__ = [
     "Diagnosis",
     "Edge",
     "Evaluation",
+    "FeedbackStore",
     "GraphifyError",
     "LimitError",
     "MissingExtraError",
+    "PromotionRefusedError",
     "Report",
     "ScoredTool",
     "SourceError",
+    "StoreError",
+    "Suggestion",
     "Tool",
     "ToolGraph",
     "doctor",

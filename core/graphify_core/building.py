@@ -16,6 +16,7 @@ from graphify_core.errors import ArgumentError, did_you_mean, first_problem
 from graphify_core.index.index import Index
 from graphify_core.language.phrase_file import read_vocabulary
 from graphify_core.language.vocabulary import load_vocabulary
+from graphify_core.learning.applying import with_promotions
 from graphify_core.network import build_network
 from graphify_core.overlay import OverlaySource, apply_overlay, read_overlays
 from graphify_core.ranking.ranker import Ranker
@@ -68,6 +69,7 @@ def merge_documents(documents: Sequence[Document]) -> tuple[Catalog, Collection]
             catalogs.append((document.location, Catalog(found.tools, found.edges)))
             settings = {"vocabulary": saved.vocabulary | found.vocabulary}
             saved = saved.model_copy(update={"hidden": (*saved.hidden, *found.hidden)})
+            saved = saved.model_copy(update={"learning": (*saved.learning, *found.learning)})
             saved = saved.model_copy(update={**settings, "weights": saved.weights | found.weights})
         else:
             catalogs.append((document.location, catalog_from_document(document)))
@@ -91,6 +93,7 @@ def collect(catalog: Catalog, saved: Collection, options: GraphOptions) -> Colle
             vocabulary=saved.vocabulary,
             weights=saved.weights,
             hidden=tuple(sorted(set(saved.hidden))),
+            learning=saved.learning,
         ).without(set(saved.hidden))
         own = Collection(vocabulary={**vocabulary}, weights={**(options.get("weights") or {})})
     except ValidationError as error:
@@ -146,4 +149,5 @@ def fit(
     if embedding is not None and collection.weights.get("embedding") != 0:
         boosters["embedding"] = embedding_booster(embedding, tools, report)
     ranker = Ranker(index, network, collection.weights, boosters, WEIGHTS)
+    ranker = with_promotions(ranker, collection.learning)
     return collection.model_copy(update={"tools": tools, "edges": tuple(stated)}), ranker

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from graphify_core.edge import Edge
 from graphify_core.errors import CollectionError, did_you_mean, first_problem
+from graphify_core.learning.promoted import Learned
 from graphify_core.model import Model
 from graphify_core.ranking.sheet import KEYS
 from graphify_core.sources import Document
@@ -31,6 +32,7 @@ class Collection(Model):
         vocabulary: The user's own phrases, and the catalog words that they stand for.
         weights: A multiplier for the points of each signal named.
         hidden: Every name of the tools that an overlay took out.
+        learning: The promoted suggestions, even of tools that have gone, by store.
     """
 
     tools: tuple[Tool, ...] = ()
@@ -38,6 +40,7 @@ class Collection(Model):
     vocabulary: dict[str, str] = Field(default_factory=dict)
     weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(default_factory=dict)
     hidden: tuple[str, ...] = ()
+    learning: tuple[Learned, ...] = ()
 
     def without(self, names: Set[str]) -> "Collection":
         """Return the collection without some tools and their edges."""

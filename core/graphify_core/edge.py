@@ -24,3 +24,9 @@ class Edge(Model):
     kind: EdgeKind = "manual"
     field: str = ""
     evidence: str = ""
+
+
+class LearnedEdge(Edge):
+    """A trace edge, with the id of the promoted suggestion that made it."""
+
+    suggestion_id: str

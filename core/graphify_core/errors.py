@@ -27,6 +27,10 @@ class ArgumentError(GraphifyError, ValueError):
     """An argument has the wrong type, is out of range, or names something unknown."""
 
 
+class StoreError(GraphifyError):
+    """A feedback store cannot be reached, is damaged or too new, or has another key."""
+
+
 class MissingExtraError(GraphifyError, ImportError):
     """An optional dependency is not installed."""
 

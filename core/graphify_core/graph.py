@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from graphify_core import building
 from graphify_core.building import GraphOptions, Source
 from graphify_core.catalog import Catalog, Notice
 from graphify_core.collection import Collection, write_collection
 from graphify_core.errors import ArgumentError
+from graphify_core.learning.applying import with_promotions
+from graphify_core.learning.promoted import Learned
 from graphify_core.network import Network
 from graphify_core.ranking.options import Allow, Search, checked_search
 from graphify_core.ranking.ranker import Ranker
@@ -17,6 +19,9 @@ from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.rows import cut
 from graphify_core.sources import catalog_from_tools, read_document
 from graphify_core.tool import Tool
+
+if TYPE_CHECKING:
+    from graphify_core.learning.store import FeedbackStore
 
 
 class ToolGraph:
@@ -120,6 +125,19 @@ class ToolGraph:
         parts = building.fit(collection, options.get("progress"), options.get("embedding"))
         return cls(*parts, (*catalog.notices, *unmet))
 
+    def with_learning(self, store: "FeedbackStore") -> "ToolGraph":
+        """Return this graph with a store's promoted suggestions, in place of any that it has.
+
+        The index is shared, not fitted again. Later promotions need another call, or
+        `FeedbackStore.follow`.
+
+        Raises:
+            StoreError: The store cannot be read.
+        """
+        from graphify_core.learning.store import learned_in  # the store is built on this module
+
+        return having_learned(self, learned_in(store))
+
     def save(self, path: Source) -> None:
         """Write the graph as a JSON collection. A crash leaves any older file whole.
 
@@ -189,6 +207,14 @@ def fitted(graph: ToolGraph) -> tuple[Collection, Ranker]:
     if not isinstance(graph, ToolGraph):
         raise ArgumentError(f"Expected a ToolGraph, not {type(graph).__name__}.")
     return graph._collection, graph._ranker
+
+
+def having_learned(graph: ToolGraph, learned: Learned) -> ToolGraph:
+    """Return a graph with these promotions and no others."""
+    collection, ranker = fitted(graph)
+    learning = (learned,) if learned.promotions else ()
+    collection = collection.model_copy(update={"learning": learning})
+    return ToolGraph(collection, with_promotions(ranker, learning), graph.notices)
 
 
 def rank(graph: ToolGraph, search: Search) -> Ranking:

@@ -26,7 +26,7 @@ _NAME_LEAD = 2.0  # how far a tool that the request names stands above all the o
 _SHORTLIST = 60
 _BOOSTED = 20  # the most tools that one booster adds to it
 _ALREADY_CALLED = 0.7
-_MOST_SUPPORT = 0.5
+_MOST_SUPPORT = 1.0
 _CLAUSE_LIFT = 0.7  # the share of its gap to the top that a clause's best tool makes up
 
 
@@ -61,6 +61,7 @@ class Ranker:
         scales: The user's multiplier for a signal; 1 where there is none.
         boosters: The signals that look at the whole catalog, by key.
         weights: The weight of each feature.
+        unlearned: The ranker that promotions were laid over to make this one, if any were.
     """
 
     index: Index
@@ -68,6 +69,7 @@ class Ranker:
     scales: Mapping[str, float]
     boosters: Mapping[str, Booster]
     weights: Weights
+    unlearned: "Ranker | None" = None
 
     def score(self, search: Search, also: Sequence[int] = ()) -> Scored:
         """Fill the sheet for a search. Rows in `also` are scored even if nothing reaches them."""

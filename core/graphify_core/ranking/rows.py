@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from graphify_core.edge import LearnedEdge
 from graphify_core.index.postings import Channel
 from graphify_core.ranking.options import Search
 from graphify_core.ranking.ranker import Scored
@@ -40,7 +41,7 @@ def cut(scored: Scored, search: Search, costs: dict[int, int]) -> Ranking:
             break
         kept.append(column)
         tokens += costs[row]
-    rivals = [column for column in order[1:] if column not in sheet.expanded_from][:1]
+    rivals = [column for column in order[1:] if column not in sheet.edges][:1]
     columns = list(dict.fromkeys(kept + rivals))
     rows = dict(zip(columns, scored_tools(scored, columns), strict=True))
     return Ranking(
@@ -66,6 +67,8 @@ def scored_tools(scored: Scored, columns: Sequence[int]) -> list[ScoredTool]:
         breakdown = {k: v for k, v in zip(KEYS, values, strict=True) if v or k in ALWAYS}
         breakdown["history_demoted"] = breakdown["history"] < 0
         edges = tuple(sheet.edges.get(column, ()))
+        ids = [id_ for boost in scored.boosts for id_ in boost.suggestions.get(row, ())]
+        ids += [edge.suggestion_id for edge in edges if isinstance(edge, LearnedEdge)]
         rows.append(
             ScoredTool(
                 tool=index.tools[row],
@@ -74,7 +77,7 @@ def scored_tools(scored: Scored, columns: Sequence[int]) -> list[ScoredTool]:
                 matched_terms=_matched_terms(scored, column, spelled),
                 edges=edges,
                 expanded_from=sheet.expanded_from.get(column),
-                suggestions=tuple(s for b in scored.boosts for s in b.suggestions.get(row, ())),
+                suggestions=tuple(ids),
             )
         )
     return rows

@@ -1,0 +1,1 @@
+"""Learning from outcomes: recorded in a store, reviewed, and only then applied to a graph."""

@@ -1,0 +1,32 @@
+"""What learning may never do, however many outcomes agree."""
+
+from graphify_core.language.grammar import READING, VERBS
+from graphify_core.language.request import Request
+from graphify_core.language.tokenizer import words
+from graphify_core.tool import Tool
+
+
+def changes_things(tool: Tool) -> bool:
+    """Say whether a tool is known to do more than read."""
+    return tool.action not in (*READING, "unknown") or is_destructive(tool)
+
+
+def is_destructive(tool: Tool) -> bool:
+    """Say whether a tool deletes, cancels or the like, or says that it is destructive."""
+    if tool.action == "delete" or tool.annotations.get("destructiveHint") is True:
+        return True
+    ends_something = any("delete" in VERBS.get(word, ()) for word in words(tool.name))
+    return ends_something and tool.action not in READING
+
+
+def only_reads(request: Request) -> bool:
+    """Say whether a request asks to see something, and for no change."""
+    asked = {action for clause in request.clauses for action in clause.actions[:1]}
+    return bool(asked) and asked <= READING
+
+
+def may_precede(first: Tool, then: Tool) -> bool:
+    """Say whether a trace edge may offer one tool whenever another is wanted."""
+    if first.name == then.name or is_destructive(first):
+        return False
+    return changes_things(then) or not changes_things(first)

@@ -1,0 +1,104 @@
+"""`learning`: how like a request is to those that a promoted preference was made from.
+
+Likeness is the cosine of their term counts. It uses no statistic of the catalog or of other
+preferences, so promoting one suggestion never changes what another gives.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import hypot
+
+import numpy as np
+
+from graphify_core.index.index import ACTIONS, Index
+from graphify_core.index.postings import Floats, Ints
+from graphify_core.index.query import Query
+from graphify_core.language import grammar
+from graphify_core.learning.promoted import Learned
+from graphify_core.learning.restraint import changes_things, only_reads
+from graphify_core.learning.terms import GENERIC_WEIGHT, hashed, request_terms, term_weight
+from graphify_core.ranking.boost import Boost
+
+MOST_POINTS = 6.0  # a tool that a request plainly describes scores about 10
+
+_FLOOR = 0.15  # the likeness up to which a preference gives nothing
+_FULL = 0.45  # and from which it gives all
+_CHANCE_POWER = 3  # one catalog word in common is chance, unless it is nearly all that was said
+_MOST_TOOLS = 100
+
+
+class Preferences:
+    """The fitted signal. Preferences whose tool is not in the index are left out."""
+
+    def __init__(self, learned: Sequence[Learned], index: Index) -> None:
+        self._keys = list(dict.fromkeys(bytes.fromhex(each.key) for each in learned))
+        generic = {hashed(key, term) for key in self._keys for term in grammar.GENERIC_TERMS}
+        by_id = {p.id: p for each in learned for p in each.promotions if p.terms}
+        kept = [each for each in by_id.values() if each.tool in index.rows]
+        self._ids = [each.id for each in kept]
+        self._rows = np.array([index.rows[each.tool] for each in kept], dtype=np.intp)
+        self._changes = np.array([changes_things(index.tools[row]) for row in self._rows], bool)
+        entries: dict[str, dict[int, float]] = defaultdict(dict)
+        for number, each in enumerate(kept):
+            vector = {t: n * (GENERIC_WEIGHT if t in generic else 1) for t, n in each.terms.items()}
+            length = hypot(*vector.values())
+            for term, value in vector.items():
+                entries[term][number] = value / length
+        self._postings = {
+            term: (np.fromiter(found, np.intp), np.fromiter(found.values(), float))
+            for term, found in entries.items()
+        }
+
+    def __call__(self, query: Query, /) -> Boost:
+        """Give each tool the points of its best preference."""
+        numbers, likeness = self._alike(query)
+        barred = self._changes[numbers] & only_reads(query.request)
+        for action in query.request.refused_actions:
+            barred |= query.index.actions[self._rows[numbers]] == ACTIONS.index(action)
+        likeness[barred] = 0
+        order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > _FLOOR)]
+        numbers, shares = numbers[order], (likeness[order] - _FLOOR) / (_FULL - _FLOOR)
+        points: dict[int, float] = {}
+        ids: dict[int, tuple[str, ...]] = {}
+        for number, row, share in zip(
+            numbers.tolist(), self._rows[numbers].tolist(), shares.tolist(), strict=True
+        ):
+            if row not in points and len(points) < _MOST_TOOLS:
+                points[row], ids[row] = MOST_POINTS * min(share, 1.0), (self._ids[number],)
+        if not points:
+            return Boost()
+        return Boost(
+            list(points), lambda rows: np.array([points.get(r, 0.0) for r in rows.tolist()]), ids
+        )
+
+    def _alike(self, query: Query) -> tuple[Ints, Floats]:
+        """Return the preferences that may pass the floor, and their likeness to the request."""
+        weights, votes = _read(query)
+        found = [
+            (*posting, weights[term], votes[term])
+            for term in weights
+            for key in self._keys
+            if (posting := self._postings.get(hashed(key, term)))
+        ]
+        if not found:
+            return np.zeros(0, np.intp), np.zeros(0)
+        holders, values, weight, vote = zip(*found, strict=True)
+        sizes, numbers = list(map(len, holders)), np.concatenate(holders)
+        products = np.concatenate(values) * np.array(weight).repeat(sizes)
+        cosines = np.bincount(numbers, products) / hypot(*weights.values())
+        near = np.flatnonzero(cosines > _FLOOR)
+        shared = np.bincount(numbers, np.array(vote).repeat(sizes))[near]
+        return near, cosines[near] ** np.where(shared > 1, 1, _CHANCE_POWER)
+
+
+def _read(query: Query) -> tuple[dict[str, float], dict[str, float]]:
+    """Return each term's weight, and how many words in common it stands for."""
+    known = query.index.postings.terms
+    weights, votes = {}, {}
+    for word, terms in request_terms(query.request):
+        for term in terms:
+            weights[term] = term_weight(term)
+            # A word that the catalog lacks is what learning is for, so it is enough by itself.
+            is_new = word.weight >= 1 and term not in known
+            votes[term] = 0.0 if weights[term] < 1 else 2.0 if is_new else 1 / len(terms)
+    return weights, votes
