@@ -87,6 +87,8 @@ def test_from_a_function():
             {"properties": {"data": ITEMS, "next": {}}},
             ("search", "cargo", "list"),
         ),
+        ("get", "/crates", {"properties": {"crates": ITEMS}}, ("search", "crate", "list")),
+        ("get", "/crates/{id}", {"properties": {"seals": ITEMS}}, ("read", "crate", "single")),
         ("get", "/v2/cargo", {"properties": {"data": ITEM}}, ("read", "cargo", "single")),
     ],
 )

@@ -115,3 +115,17 @@ def test_rarity_is_linear_in_an_independent_idf():
     reference = TfidfVectorizer().fit(texts)
     ours = [postings.rarity[postings.terms[term]] for term in reference.get_feature_names_out()]
     assert np.corrcoef(ours, reference.idf_)[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        ("write in the memo", "update_memo"),
+        ("write a memo", "create_memo"),
+        ("the pump is stopped, bring it up", "start_pump"),
+        ("do we have a memo about tea?", "list_memos"),
+    ],
+)
+def test_what_exists_or_is_done_already(query, wanted):
+    names = ("create_memo", "update_memo", "get_memo", "list_memos", "start_pump", "stop_pump")
+    assert first(described(**dict.fromkeys(names, "")), query) == wanted

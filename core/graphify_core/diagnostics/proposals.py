@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 from graphify_core.diagnostics.standing import Standing
 from graphify_core.language import grammar
-from graphify_core.language.request import Word
 from graphify_core.language.tokenizer import is_korean, is_plural, singular, stem, words
+from graphify_core.language.word import Word
 from graphify_core.semantics.contract import is_opaque
 from graphify_core.semantics.wording import read_wording
 from graphify_core.tool import Action, Tool

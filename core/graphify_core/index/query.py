@@ -11,8 +11,9 @@ from graphify_core.index.index import Index
 from graphify_core.index.lexicon import Alternatives, Lexicon
 from graphify_core.index.postings import Channel, Floats, Ints
 from graphify_core.language import grammar
-from graphify_core.language.request import Clause, Request, Word
+from graphify_core.language.request import Clause, Request
 from graphify_core.language.tokenizer import stem
+from graphify_core.language.word import Word
 
 _GENERIC = 0.3  # "get" and "create" are mostly counted by `action_match`
 _INITIALS = 0.4  # three words may spell a catalog's acronym by chance
@@ -31,6 +32,7 @@ class Role(IntEnum):
     PAIR = 5  # two adjacent words
     REFUSED = 6  # a word that it rules out
     PAST = 7  # something that has already been done
+    EXISTING = 8  # a thing that exists already
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +91,8 @@ class Query:
                     found.append((Role.VERB, term, sure))
                 if word.past:
                     found.append((Role.PAST, term, sure))
+                if word.definite:
+                    found.append((Role.EXISTING, term, sure))
                 if word.given:
                     found.append((Role.GIVEN, term, sure))
         for role, terms in (
@@ -138,6 +142,7 @@ def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
                 verb=word.verb or other.verb,
                 given=word.given or other.given,
                 past=word.past and other.past,
+                definite=word.definite and other.definite,
             )
         first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
         found[terms] = Concept(word, terms, stem(first) in grammar.GENERIC_TERMS)

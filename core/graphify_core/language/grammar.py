@@ -25,6 +25,7 @@ def _class(*names: str) -> frozenset[str]:
 
 
 DETERMINERS = _class("determiner")
+DEFINITE = _class("definite")
 PREPOSITIONS = _class("preposition")
 PRONOUNS = _class("pronoun")
 AUXILIARIES = _class("auxiliary")

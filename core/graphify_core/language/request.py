@@ -1,6 +1,6 @@
 """A request as the ranker sees it: weighted words, and what each clause asks for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,16 +10,18 @@ from graphify_core.language.english import verb_actions
 from graphify_core.language.focus import Focus, IsThing, find_focus
 from graphify_core.language.scanner import Token, scan
 from graphify_core.language.segment import Segment
-from graphify_core.language.tokenizer import is_korean, is_plural, words
+from graphify_core.language.tokenizer import is_plural
 from graphify_core.language.vocabulary import (
-    Meaning,
     Vocabulary,
     is_korean_plural,
-    korean_terms,
 )
+from graphify_core.language.word import IDENTIFYING, OPAQUE, VALUE_FIELDS, Word, read_words
 from graphify_core.tool import Action, Shape
 
 _MAX_CLAUSES = 12
+# The weight of a word that a clause borrows.
+_BACKGROUND = 0.7  # from a clause that asks for nothing
+_ANTECEDENT = 0.9  # from the clause that "it" points to
 # Whether such a thing exists is found out by searching.
 _EXISTENCE = {
     ("do", "we", "have"),
@@ -27,46 +29,6 @@ _EXISTENCE = {
     ("is", "there", "a"),
     ("is", "there", "an"),
 }
-_VALUE_FIELDS = {kind: tuple(row.split()) for kind, row in grammar.data_rows("values.tsv")}
-# Kinds of value that can pick out one thing, unlike an amount or a date.
-_OPAQUE = frozenset({"id", "number", "reference", "name"})
-_IDENTIFYING = _OPAQUE | {"slug", "version", "mention", "path", "file"}
-# Kinds of value that are made of words, which may still describe a tool a little.
-_WORDY = {"text": 0.25, "name": 0.5, "slug": 0.15, "id": 0.15, "file": 0.15}
-
-# The weight of a word that says less about the tool than most.
-_SPOKEN = 0.25  # part of a title or message
-_INSIDE_PHRASE = 0.7
-_PROPER_NOUN = 0.8
-_ASIDE = 0.6
-_KIND_OF_VALUE = 0.3  # "email", for an address
-_SYLLABLE_PAIR = 0.7
-_BACKGROUND = 0.7  # from a clause that asks for nothing
-_ANTECEDENT = 0.9  # from the clause that "it" points to
-
-
-class Word(NamedTuple):
-    """A word of a request and the part that it plays.
-
-    Attributes:
-        text: The lower-case word.
-        meaning: API words that it may stand for, best first.
-        weight: How much it says about the tool, from 0 to 1.
-        focus: 1 for the thing that the clause is about, less for the words that qualify it.
-        verb: Whether it is the verb of its clause.
-        given: Whether a value stands beside it, as in "folder 20417".
-        capitals: Whether it was typed in capitals, and so may be an initialism.
-        past: Whether it tells what has already happened, as in "the stopped server".
-    """
-
-    text: str
-    meaning: Meaning = ()
-    weight: float = 1.0
-    focus: float = 0.0
-    verb: bool = False
-    given: bool = False
-    capitals: bool = False
-    past: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +88,7 @@ def parse_request(text: str, vocabulary: Vocabulary, is_thing: IsThing) -> Reque
     tokens = scan(text, vocabulary)
     parts = segments(tokens, vocabulary)
     focuses = [find_focus(part, vocabulary, is_thing) for part in parts]
-    spoken = [tuple(_words(*both, vocabulary)) for both in zip(parts, focuses, strict=True)]
+    spoken = [tuple(read_words(*both, vocabulary)) for both in zip(parts, focuses, strict=True)]
     clauses = _clauses(list(map(_Part, parts, focuses, spoken)))
     asked = {action for clause in clauses for action in clause.actions[:1]}
     refused = [token for token in tokens if token.negated and token.is_content]
@@ -151,7 +113,7 @@ def _refers_back(tokens: Sequence[Token]) -> bool:
     if tokens and tokens[0].text == "and":
         return True
     for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.value in _IDENTIFYING and token.value != "number":
+        if token.value in IDENTIFYING and token.value != "number":
             return False
         is_existential = token.text == "there" and before and before.text in grammar.AUXILIARIES
         if token.text in grammar.ANAPHORS and not is_existential:
@@ -212,7 +174,7 @@ def _clause(
         meant for word in own if not word.text for meant in word.meaning[1:2] if not word.verb
     )
     said.update(meant for word in own if word.verb for meant in word.meaning[:1])
-    identifiers = sum(kind in _OPAQUE for kind in values)
+    identifiers = sum(kind in OPAQUE for kind in values)
     many = _many(asked, own, said, identifiers)
     if lead and lead.focus.wants_contents:
         own, many = [word._replace(focus=0.0) if word.given else word for word in own], True
@@ -231,7 +193,7 @@ def _clause(
         actions=actions,
         shape=shape,
         many=many,
-        hints=tuple(hint for kind in values for hint in _VALUE_FIELDS.get(kind, ())),
+        hints=tuple(hint for kind in values for hint in VALUE_FIELDS.get(kind, ())),
         identifiers=identifiers,
         loose_identifiers=max(identifiers - sum(word.given for word in own), 0),
     )
@@ -252,62 +214,3 @@ def _many(tokens: list[Token], own: list[Word], said: set[str], identifiers: int
     if head and not head.text:
         return False if head.given else None if identifiers else True  # Korean marks few plurals
     return False if head else None
-
-
-def _words(part: Segment, focus: Focus, vocabulary: Vocabulary) -> Iterator[Word]:
-    for position, token in enumerate(part.tokens):
-        if token.negated:
-            continue
-        if token.value:
-            yield from _value_words(token)
-        elif token.is_content or token.phrasal:
-            role = (focus.weights.get(position, 0.0), position == part.verb)
-            given = _is_given(part, position)
-            if is_korean(token.text):
-                yield from _korean_words(token.text, vocabulary, *role, given)
-                continue
-            weight = _SPOKEN if token.spoken else _INSIDE_PHRASE if token.inside else 1.0
-            if position and token.raw.istitle():
-                weight *= _PROPER_NOUN
-            if token.text in grammar.ASIDES:
-                weight *= _ASIDE
-            capitals = token.raw.removesuffix("s").isupper()
-            text, past = token.text * token.is_content, token.is_past and position != part.verb
-            yield Word(text, token.meaning, weight, *role, given, capitals, past)
-
-
-def _value_words(token: Token) -> Iterator[Word]:
-    if fields := _VALUE_FIELDS.get(token.value):
-        yield Word("", fields[:2], _KIND_OF_VALUE)
-    if token.value in _WORDY:
-        weight = _WORDY[token.value]
-        for word in words(token.raw):
-            if word not in grammar.STOP_WORDS and not word.isdigit():
-                yield Word(word, weight=weight)
-
-
-def _korean_words(
-    text: str, vocabulary: Vocabulary, focus: float, verb: bool, given: bool
-) -> Iterator[Word]:
-    pieces = vocabulary.korean_pieces(text)
-    for number, (_, meaning) in enumerate(pieces, 1):
-        last = number == len(pieces)
-        yield Word("", meaning, 1.0, focus if last else focus / 2, verb and last, given and last)
-    yield from (Word(term, weight=_SYLLABLE_PAIR) for term in korean_terms(text))
-
-
-def _is_given(part: Segment, position: int) -> bool:
-    """Say whether a word names the kind of a value beside it: "folder 7", "the acme-eu team"."""
-    tokens = part.tokens
-    if position == part.verb or tokens[position].is_past:
-        return False
-    for token in tokens[position + 1 : position + 5]:
-        if token.value in _IDENTIFYING:
-            return True
-        if token.text not in grammar.IDENTIFIER_WORDS and token.text not in ("with", "the"):
-            break
-    before = tokens[position - 1].value if position else ""
-    if part.is_korean:
-        return before in _IDENTIFYING and before != "slug"
-    is_taken = position > 1 and tokens[position - 2].is_content and position - 2 != part.verb
-    return before in _IDENTIFYING and before not in ("number", "slug") and not is_taken

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
-from graphify_core.language.request import Clause, Request, Word
+from graphify_core.language.request import Clause, Request
 from graphify_core.language.tokenizer import words
+from graphify_core.language.word import Word
 from graphify_core.ranking.options import shorten
 from graphify_core.tool import Tool
 

@@ -40,7 +40,7 @@ class Ranking:
         index: The catalog that was searched.
         rows: The tools to offer, best first.
         tokens: An estimate of what their schemas cost a model.
-        rival: The best tool after the first that no edge brought in, even if it was cut.
+        rival: The best tool after the first that no edge gave points, even if it was cut.
         explained: The share of the request's words that the first row accounts for.
         notes: Codes for whatever did not go as configured, such as `embedding_failed`.
     """

@@ -33,8 +33,9 @@ def base_action(tool: Tool, wording: Wording) -> Action:
 
 
 def _is_command(wording: Wording) -> bool:
-    """Say whether a path ends in the tool's verb, as `/orders/{id}/close` does."""
-    return bool(wording.path) and wording.path[-1].words[:1] == (wording.verb,)
+    """Say whether a path ends in a command and not a collection, as `/orders/{id}/close` does."""
+    ending = wording.path[-1].words if wording.path else ()
+    return bool(ending) and (ending[0] == wording.verb or not is_plural(ending[-1]))
 
 
 def _without_verb(tool: Tool, wording: Wording) -> Action:
@@ -55,21 +56,33 @@ def result_shape(action: Action, wording: Wording, payload: Payload) -> Shape:
         return "mutation"
     last = wording.path[-1] if wording.path else None
     named = naming_words(wording.name)
-    if "count" in (*named, *wording.headline[:1], *(last.words if last else ())):
+    is_keyed = bool(last and last.parameter)
+    if not is_keyed and "count" in (*named, *wording.headline[:1], *(last.words if last else ())):
         return "count"
-    if payload.shape in ("list", "count"):
+    if payload.shape in ("list", "count") and not payload.whole:
         return payload.shape
-    if action == "search" or wording.verb in _LISTING_VERBS or named[-1:] == ("list",):
-        return "list"
-    if not grammar.BULK_WORDS.isdisjoint(named):
+    if action == "search" or _says_list(wording):
         return "list"
     if payload.shape == "single" or not grammar.SINGLE_WORDS.isdisjoint(named):
         return "single"
-    if last and last.parameter:
+    if payload.shape == "list":
+        said = (*(last.words if last else named), *wording.headline[1:4])
+        return "list" if "list" in said or any(map(_is_many, said)) else "single"
+    if is_keyed:
         return "single"
     if "list" in wording.headline[:4] or "all" in (*named, *wording.headline[:2]):
         return "list"
     nouns = last.words if last else [word for word in named if word != wording.verb]
-    if nouns and is_plural(nouns[-1]) and nouns[-1] not in grammar.MASS_NOUNS:
+    if nouns and _is_many(nouns[-1]):
         return "list"
     return "unknown" if action == "unknown" else "single"
+
+
+def _says_list(wording: Wording) -> bool:
+    named = naming_words(wording.name)
+    listing = wording.verb in _LISTING_VERBS or "list" in (*named[-1:], *wording.headline[:1])
+    return listing or not grammar.BULK_WORDS.isdisjoint(named)
+
+
+def _is_many(word: str) -> bool:
+    return is_plural(word) and word not in grammar.MASS_NOUNS

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from graphify_core.semantics import contract, resource
 from graphify_core.semantics.action import base_action, result_shape
-from graphify_core.semantics.response import unwrap
+from graphify_core.semantics.response import Payload, unwrap
 from graphify_core.semantics.wording import Wording
 from graphify_core.tool import AiMetadata, ApiContract, ContractField, Tool
 
@@ -20,6 +20,8 @@ def derive(tool: Tool, wording: Wording) -> Tool:
     thing = stated.primary_resource
     thing = resource.primary_resource(wording) if thing is None else thing
 
+    if shape == "single" and payload.shape == "list" and payload.whole:
+        payload = Payload("single", payload.whole)
     known = metadata.api_contract or _NO_CONTRACT
     fields = ApiContract.model_construct(
         consumes=_identified(known.consumes, thing) or contract.consumes(tool, wording, thing),

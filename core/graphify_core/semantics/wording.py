@@ -11,6 +11,7 @@ _SENTENCE_END = re.compile(r"(?<=[^.]{3}[.!?\u3002])\s|\n\s*\n|\n(?=[A-Z#*-])")
 _VERSION = re.compile(r"v?\d[\w.]*|apis?|rest")
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
 _LONGEST_SENTENCE = 300
+_LONGEST_NAME = 24  # in words; each word of a path is compared with them all
 _METHOD_WORDS = ("post", "put", "patch")
 
 
@@ -47,7 +48,7 @@ def read_wording(tool: Tool) -> Wording:
     name = tuple(words(tool.name))
     lead = tuple(words(headline(tool))[:12])
     method = operation.method if operation else ""
-    path = path_steps(operation.path, name) if operation else ()
+    path = path_steps(operation.path, name[:_LONGEST_NAME]) if operation else ()
     return Wording(name, lead, method, path, _verb(name, lead, method, path))
 
 
@@ -96,7 +97,10 @@ def _verb(name: tuple[str, ...], lead: tuple[str, ...], method: str, path: tuple
         ends_in_verb = method == "POST" and last and last[0] in verbs and not path[-1].parameter
         if described in grammar.NOMINAL_VERBS and described in name and path[-1].parameter:
             described = ""  # the summary opens with the resource, not with a verb
-        return described or (last[0] if ends_in_verb else "")
+        reads = bool(described) and grammar.VERBS[described][0] in grammar.READING
+        if ends_in_verb and not (reads or (described and last[0] in grammar.NOMINAL_VERBS)):
+            return last[0]
+        return described
     if certain := [verb for verb in verbs if verb not in grammar.NOMINAL_VERBS]:
         misleads = method in ("PUT", "PATCH") and grammar.VERBS[certain[0]][0] in grammar.READING
         return described if misleads else certain[0]

@@ -17,12 +17,14 @@ def action_match(match: Match) -> Features:
     refused = match.query.request.refused_actions
     table = np.array([_agreement(clause.actions, refused) for clause in match.clauses])
     actions = match.index.actions[match.rows]
+    creates = actions == ACTIONS.index("create")
     same, opposed, destructive, forbidden = table[:, :, actions].swapaxes(0, 1)
     return {
         "same_action": same,
         "same_verb": match.share(Role.VERB, Channel.VERB),
         "opposed_action": -opposed,
         "already_done": -match.share(Role.PAST, Channel.VERB),
+        "already_exists": -match.share(Role.EXISTING, Channel.HEAD) * creates,
         "unasked_delete": -destructive,
         "ruled_out": -np.maximum(forbidden, match.share(Role.REFUSED, Channel.VERB)),
     }
