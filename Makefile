@@ -7,7 +7,7 @@ DEMO := .venv-demo
 DEV := .venv
 BENCH := .venv-bench
 
-.PHONY: demo test lint bench package compat clean
+.PHONY: demo test lint bench package compat picture clean
 
 demo: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools search "find refund-ready orders" --source examples/commerce.yaml --top-k 3 --scores
@@ -49,6 +49,9 @@ compat-%: $(DEMO)/.ready
 	$(DEMO)/bin/uv venv --quiet --clear --python $(DEMO)/bin/python .venv-$@
 	$(DEMO)/bin/uv pip install --quiet --python .venv-$@/bin/python -e '.[$*]' pytest pytest-asyncio $(LOWEST)
 	.venv-$@/bin/python -m pytest $(addprefix tests/adapters/,$(TESTS)) $(ARGS)
+
+picture: $(DEV)/.ready
+	$(DEV)/bin/python docs/draw_evidence.py
 
 clean:
 	rm -rf .venv .venv-* build dist

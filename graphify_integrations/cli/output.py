@@ -119,7 +119,8 @@ def check_destination(path: str, inputs: Iterable[str | None]) -> None:
         raise click.ClickException(f"Cannot write {path}: {error.strerror}.") from None
     for each in filter(None, inputs):
         with suppress(OSError, RuntimeError):
-            if destination.samefile(Path(each).expanduser()):
+            other = Path(each).expanduser()
+            if destination.resolve() == other.resolve() or destination.samefile(other):
                 raise click.ClickException(
                     f"{path} is also an input, and would be lost. Write to another file."
                 )
