@@ -12,6 +12,7 @@ from graphify_integrations.cli.output import activity, say
 if TYPE_CHECKING:
     from graphify_core.catalog import Notice
     from graphify_core.graph import ToolGraph
+    from graphify_core.learning.store import FeedbackStore
 
 _NOTICES_SHOWN = 5
 
@@ -23,18 +24,25 @@ def _headers(_context: object, _option: object, given: Sequence[str]) -> dict[st
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_source_option = functools.partial(
+    click.option,
+    "-s",
+    "--source",
+    "locations",
+    metavar="SRC",
+    multiple=True,
+    help="An OpenAPI description, a tool list or a saved collection, as a path or a URL. "
+    "Repeat it to join several.",
+)
+_store_option = click.option(
+    "--store",
+    metavar="FILE|URL",
+    help="Use this feedback store's promoted suggestions, in place of any in a collection.",
+)
 # Each option fills the field of `Sources` that has its name.
 _OPTIONS = (
-    click.option(
-        "-s",
-        "--source",
-        "locations",
-        metavar="SRC",
-        multiple=True,
-        required=True,
-        help="An OpenAPI description, a tool list or a saved collection, as a path or a URL. "
-        "Repeat it to join several.",
-    ),
     click.option(
         "--header",
         "headers",
@@ -91,11 +99,16 @@ class Sources:
     vocabulary: str | None
     embedding: Literal["local"] | None
     all_notices: bool
+    store: str | None
 
     @property
     def side_files(self) -> tuple[str | None, ...]:
         """The files that are read besides the catalogs."""
-        return (*self.overlays, self.vocabulary)
+        return (
+            *self.overlays,
+            self.vocabulary,
+            self.store and self.store.removeprefix("sqlite:///"),
+        )
 
     @property
     def files(self) -> tuple[str | None, ...]:
@@ -118,7 +131,7 @@ class Sources:
                 progress=progress,
             )
         self._report(graph.notices)
-        return graph
+        return graph if self.store is None else graph.with_learning(open_store(self.store))
 
     def _report(self, notices: Sequence["Notice"]) -> None:
         shown = notices if self.all_notices else notices[:_NOTICES_SHOWN]
@@ -128,15 +141,28 @@ class Sources:
             say(f"Notice: and {rest:,} more; --all-notices lists them.")
 
 
-def source_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command the source options, which it receives together as `sources`."""
+def open_store(location: str) -> "FeedbackStore":
+    """Open a store until the command ends. A mistyped path makes no new one."""
+    from graphify_core.learning.store import FeedbackStore
 
-    @functools.wraps(command)
-    def gathered(**values: Any) -> Any:
-        sources = Sources(**{field.name: values.pop(field.name) for field in fields(Sources)})
-        return command(sources=sources, **values)
+    return click.get_current_context().with_resource(FeedbackStore(location, create=False))
 
-    wrapped: Callable[..., Any] = gathered
-    for option in reversed(_OPTIONS):
-        wrapped = option(wrapped)
-    return wrapped
+
+def source_options_with(store_option: Decorator, *, required: bool) -> Decorator:
+    """Return a decorator that gives a command the source options, together, as `sources`."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> Any:
+            sources = Sources(**{field.name: values.pop(field.name) for field in fields(Sources)})
+            return command(sources=sources, **values)
+
+        wrapped: Callable[..., Any] = gathered
+        for option in reversed((_source_option(required=required), store_option, *_OPTIONS)):
+            wrapped = option(wrapped)
+        return wrapped
+
+    return decorate
+
+
+source_options = source_options_with(_store_option, required=True)

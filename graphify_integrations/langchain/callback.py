@@ -20,6 +20,7 @@ from graphify_core.agents.calls import FinishedCall, Recorder, Sink, finish, har
 from graphify_core.agents.recent import Recent
 from graphify_core.agents.record import trace_metadata
 from graphify_core.agents.selection import Selection
+from graphify_core.learning.store import FeedbackStore
 from graphify_integrations.langchain.messages import is_pause, succeeded
 
 _NO_RUN = UUID(int=0)
@@ -49,17 +50,18 @@ class ToolSelectorCallback(BaseCallbackHandler):
 
     Args:
         sink: Called with each record, a plain JSON dict. If it fails, that is only logged.
+        store: Where to queue each call's outcome. `store.flush()` waits for the queue.
 
     Raises:
-        ArgumentError: The sink cannot be called, or is async.
+        ArgumentError: The sink cannot be called or is async, or the store is no store.
 
     Example:
         >>> records = []
         >>> config = {"callbacks": [ToolSelectorCallback(records.append)]}
     """
 
-    def __init__(self, sink: Sink | None = None) -> None:
-        self._recorder = Recorder(sink)
+    def __init__(self, sink: Sink | None = None, *, store: FeedbackStore | None = None) -> None:
+        self._recorder = Recorder(sink, store)
         self._parents: Recent[UUID] = Recent(_RUNS_KEPT)
         self._within: Recent[list[_Watched]] = Recent()
         # By selection id, then by the model run that it was bound to, then by that run's calls.

@@ -14,6 +14,7 @@ from pydantic import PrivateAttr
 from graphify_core.agents.calls import FinishedCall, Recorder, Sink, harmless
 from graphify_core.agents.record import Record, flat_keys, selection_record, trace_metadata
 from graphify_core.agents.selection import Selection
+from graphify_core.learning.store import FeedbackStore
 
 _dispatcher = get_dispatcher(__name__)
 # Neither is a dependency: each is used if the application has it.
@@ -48,16 +49,17 @@ class ToolSelectorCallback(BaseEventHandler):
 
     Args:
         sink: Called with each record, a plain JSON dict. If it fails, that is only logged.
+        store: Where to queue each call's outcome. `store.flush()` waits for the queue.
 
     Raises:
-        ArgumentError: The sink cannot be called, or is async.
+        ArgumentError: The sink cannot be called or is async, or the store is no store.
     """
 
     _recorder: Recorder = PrivateAttr()
 
-    def __init__(self, sink: Sink | None = None) -> None:
+    def __init__(self, sink: Sink | None = None, *, store: FeedbackStore | None = None) -> None:
         super().__init__()
-        self._recorder = Recorder(sink)
+        self._recorder = Recorder(sink, store)
 
     @classmethod
     def class_name(cls) -> str:

@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from graphify_core.agents.recent import Recent
 from graphify_core.agents.record import Record, call_record, selection_record
 from graphify_core.agents.selection import Selection
 from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph
+from graphify_core.learning.outcome import Call
+from graphify_core.learning.store import FeedbackStore, checked_store, enqueue
 from graphify_core.tool import Tool
 
 Sink = Callable[[Record], object]
+
+_CALLS_KEPT = 10_000
 
 logger = logging.getLogger("graphify")
 
@@ -67,16 +72,18 @@ class Recorder:
     """The framework-neutral half of a `ToolSelectorCallback`.
 
     Raises:
-        ArgumentError: The sink cannot be called, or is async.
+        ArgumentError: The sink cannot be called or is async, or the store is no store.
     """
 
-    def __init__(self, sink: Sink | None = None) -> None:
+    def __init__(self, sink: Sink | None = None, store: FeedbackStore | None = None) -> None:
         if sink is not None and (not callable(sink) or inspect.iscoroutinefunction(sink)):
             raise ArgumentError(
                 "sink must be a plain function of one record, such as a list's append "
                 "or a queue's put_nowait."
             )
         self._sink = sink
+        self._store = None if store is None else checked_store(store)
+        self._stored: Recent[bool] = Recent(_CALLS_KEPT)
 
     def selected(self, selection: Selection) -> None:
         """Take a selection."""
@@ -89,6 +96,20 @@ class Recorder:
         if self._sink:
             with harmless("The sink"):
                 self._sink(call.record())
+        if self._store and call.tool:
+            with harmless("The feedback store"):
+                self._feed(self._store, call, call.tool)
+
+    def _feed(self, store: FeedbackStore, call: FinishedCall, tool: Tool) -> None:
+        is_unoffered = tool.safe_name not in call.selection.bound
+        if is_unoffered and not (call.success or call.after_search):
+            return  # it may have been refused, which says nothing about the tool
+        # Paging through results, or trying again, is one outcome and not many that agree.
+        key = (call.selection.id, tool.name, call.success)
+        if not self._stored.get(key):
+            self._stored.put(key, True)
+            facts = (call.success, call.after_search or is_unoffered, call.previous)
+            enqueue(store, Call(call.graph, call.request, tool.name, *facts))
 
 
 @contextmanager

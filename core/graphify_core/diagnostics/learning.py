@@ -1,31 +1,47 @@
-"""The check that only promoted suggestions move a ranking."""
+"""The check that only promoted suggestions move a ranking, and that each still has its tools."""
 
 from collections import Counter
 
 from graphify_core.diagnostics.check import Finding, Offender, Patient, Rule
+from graphify_core.edge import LearnedEdge
+from graphify_core.graph import ToolGraph, fitted
 from graphify_core.ranking.result import ScoredTool
 
 
-def _unreviewed(patient: Patient) -> Finding:
+def _examine(patient: Patient) -> Finding:
     rows = (row for probe in patient.probes for row in probe.rows)
-    moved = Counter(row.tool.name for row in rows if _is_learned(row) and not row.suggestions)
+    moved = Counter(row.tool.name for row in rows if _is_unreviewed(row))
     offenders = [
         Offender(name, f"moved in {count:,} of {len(patient.probes):,} results")
         for name, count in moved.most_common()
     ]
-    return Finding(moved.total(), offenders)
+    orphans = _orphans(patient.graph)
+    return Finding(moved.total() + len(orphans), [*orphans, *offenders])
 
 
-def _is_learned(row: ScoredTool) -> bool:
-    return bool(row.score_breakdown["learning"]) or any(e.kind == "trace" for e in row.edges)
+def _orphans(graph: ToolGraph) -> list[Offender]:
+    promotions = (each for learned in fitted(graph)[0].learning for each in learned.promotions)
+    gone = {each.id: [n for n in each.tools if n not in graph.tools] for each in promotions}
+    return [
+        Offender(" and ".join(names), f"not in the catalog, yet suggestion {id_} is promoted")
+        for id_, names in gone.items()
+        if names
+    ]
+
+
+def _is_unreviewed(row: ScoredTool) -> bool:
+    if row.score_breakdown["learning"] and not row.suggestions:
+        return True
+    return any(edge.kind == "trace" and not isinstance(edge, LearnedEdge) for edge in row.edges)
 
 
 LEARNING = Rule(
     "learning_restraint",
-    "rows moved by feedback with no promoted suggestion behind it",
-    _unreviewed,
+    "promotions whose tool has gone, and rows moved by unreviewed feedback",
+    _examine,
     "maximum",
     0,
-    "Take the trace edges out of the source, or review them and state them as curated.",
+    "Revoke a promotion whose tool has gone. Take a source's own trace edges out, or review them "
+    "and state them as curated.",
     unit="count",
 )

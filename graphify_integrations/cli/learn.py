@@ -1,0 +1,202 @@
+"""`graphify-tools learn`."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+import click
+
+from graphify_integrations.cli.output import Status, activity, json_option, say, write, write_json
+from graphify_integrations.cli.sources import Sources, open_store, source_options_with
+from graphify_integrations.display.text import counted, plain
+
+if TYPE_CHECKING:
+    from graphify_core.graph import ToolGraph
+    from graphify_core.learning.replay import Replay
+    from graphify_core.learning.store import FeedbackStore
+    from graphify_core.learning.suggestion import Status as SuggestionStatus
+    from graphify_core.learning.suggestion import Suggestion
+
+_WORDS_LISTED = 6
+_CHANGES_SHOWN = 10
+_QUERY_CHARS = 100
+
+_store_option = click.option(
+    "--store",
+    metavar="FILE|URL",
+    default="feedback.db",
+    envvar="GRAPHIFY_STORE",
+    show_default=True,
+    show_envvar=True,
+    help="The feedback store.",
+)
+_queries_option = click.option(
+    "-q", "--queries", metavar="FILE", help="Labelled requests to replay; give --source too."
+)
+_ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+
+
+@click.group()
+def learn() -> None:
+    """Review what recorded outcomes suggest, and promote it."""
+
+
+@learn.command("list")
+@_store_option
+@click.option(
+    "--status",
+    type=click.Choice(["suggested", "promotable", "promoted", "rejected"], case_sensitive=False),
+    help="List only these.",
+)
+@json_option
+def list_(*, store: str, status: "SuggestionStatus | None", as_json: bool) -> None:
+    """List the suggestions, the most successful first."""
+    found = open_store(store).suggestions(status)
+    if as_json:
+        write_json({"suggestions": [each.to_dict() for each in found]})
+    elif not found:
+        write(f"No suggestion is {status}." if status else "No suggestions yet.")
+    else:
+        write(f"{'ID':14}  {'Status':10}  {'Succeeded':>9}  {'Failed':>6}  Suggestion")
+        for each in found:
+            counts = f"{each.successes:9,}  {each.failures:6,}"
+            write(f"{plain(each.id)}  {each.status:10}  {counts}  {_summary(each, _WORDS_LISTED)}")
+
+
+@learn.command()
+@click.argument("id_", metavar="ID")
+@source_options_with(_store_option, required=False)
+@_queries_option
+@json_option
+def show(*, id_: str, sources: Sources, queries: str | None, as_json: bool) -> None:
+    """Show a suggestion and, given labelled requests, what promoting it would do."""
+    store = open_store(sources.store or "")
+    found, graph, replay = store.suggestion(id_), _graph(sources, queries), None
+    if graph and queries is not None:
+        with activity("Replaying the requests"):
+            replay = store.replay(id_, graph=graph, requests=queries)
+    if as_json:
+        write_json({**found.to_dict(), "replay": replay and replay.to_dict()})
+        return
+    write(f"{plain(found.id)}: {found.kind}, {found.status}")
+    write(_summary(found))
+    write(
+        f"{found.successes:,} succeeded, with {counted(found.corrections, 'correction')} "
+        f"among them; {found.failures:,} failed."
+    )
+    _write_replay(replay)
+
+
+@learn.command()
+@_ids_argument
+@source_options_with(_store_option, required=False)
+@_queries_option
+@click.option(
+    "--tolerate",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=0,
+    help="Let N requests rank worse, as long as the mean does not fall.",
+)
+@json_option
+def promote(
+    *, ids: Sequence[str], sources: Sources, queries: str | None, tolerate: int, as_json: bool
+) -> Status:
+    """Promote suggestions, all or none. Exit 1 if a labelled request would rank worse."""
+    from graphify_core.learning.replay import PromotionRefusedError
+
+    store, graph = open_store(sources.store or ""), _graph(sources, queries)
+    refusal = None
+    try:
+        with activity("Promoting"):
+            replay = store.promote(*ids, graph=graph, requests=queries, tolerate=tolerate)
+    except PromotionRefusedError as error:
+        replay, refusal = error.replay, error
+    if as_json:
+        verdict = {"passed": not refusal, "replay": replay and replay.to_dict()}
+        write_json({**verdict, **_listed(store, ids)})
+    else:
+        _write_replay(replay)
+    if refusal:
+        say("The replay is worse, so nothing was promoted. Reject it, or check the labels.")
+    elif not as_json:
+        write(f"Promoted {_count(ids)}{'' if replay else ', with no replay'}.")
+    return Status.GATE_FAILED if refusal else Status.DONE
+
+
+@learn.command()
+@_ids_argument
+@_store_option
+@json_option
+def reject(*, ids: Sequence[str], store: str, as_json: bool) -> None:
+    """Turn suggestions down."""
+    (opened := open_store(store)).reject(*ids)
+    if as_json:
+        write_json(_listed(opened, ids))
+    else:
+        write(f"Rejected {_count(ids)}.")
+
+
+@learn.command()
+@_ids_argument
+@_store_option
+@json_option
+def revoke(*, ids: Sequence[str], store: str, as_json: bool) -> None:
+    """Undo promotions, which restores the earlier ranking."""
+    (opened := open_store(store)).revoke(*ids)
+    if as_json:
+        write_json(_listed(opened, ids))
+    else:
+        write(f"Revoked {_count(ids)}.")
+
+
+@learn.command()
+@_store_option
+@click.option(
+    "--older-than",
+    "days",
+    metavar="DAYS",
+    type=click.IntRange(0, timedelta.max.days),
+    required=True,
+    help="The age from which outcomes are deleted.",
+)
+@json_option
+def prune(*, store: str, days: int, as_json: bool) -> None:
+    """Delete old outcomes. Promotions and rejections stand."""
+    count = open_store(store).prune(timedelta(days=days))
+    if as_json:
+        write_json({"deleted": count})
+    else:
+        write(f"Deleted {counted(count, 'outcome')}.")
+
+
+def _graph(sources: Sources, queries: str | None) -> "ToolGraph | None":
+    if bool(sources.locations) != (queries is not None):
+        raise click.UsageError("A replay needs both --source and --queries.")
+    return sources.load() if sources.locations else None
+
+
+def _count(ids: Sequence[str]) -> str:
+    return counted(len(set(ids)), "suggestion")
+
+
+def _listed(store: "FeedbackStore", ids: Sequence[str]) -> dict[str, object]:
+    return {"suggestions": [store.suggestion(id_).to_dict() for id_ in ids]}
+
+
+def _summary(suggestion: "Suggestion", most: int | None = None) -> str:
+    if suggestion.kind == "edge":
+        return plain(f"Offer {suggestion.previous} with {suggestion.tool}")
+    hashed = [counted(suggestion.hashed_words, "hashed word")] * bool(suggestion.hashed_words)
+    words = ", ".join([*suggestion.words[:most], *hashed]) or "(pruned)"
+    return plain(f"Prefer {suggestion.tool} for: {words}")
+
+
+def _write_replay(replay: "Replay | None") -> None:
+    if replay is None:
+        return
+    write(f"Replay: {replay}.")
+    for label, changes in (("Worse", replay.worse), ("Better", replay.better)):
+        for each in changes[:_CHANGES_SHOWN]:
+            query = plain(each.query, _QUERY_CHARS)
+            write(f"  {label:6} {each.before:.2f} to {each.after:.2f}  {query}")
