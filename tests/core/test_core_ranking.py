@@ -151,6 +151,11 @@ def test_a_follow_up_finds_its_subject(media, context, history, query, wanted):
     assert first.score_breakdown["context"] > 0
 
 
+@pytest.mark.parametrize("query", ["hi there", "thanks, that's all"])
+def test_small_talk_borrows_no_subject(media, query):
+    assert top(media, query, context=["open album 3"], history=["get_album"]) == []
+
+
 def test_a_change_of_topic_is_not_dragged_back(media):
     turns = {"context": ["open playlist 8"], "history": ["get_playlist"]}
     assert top(media, "show my invoices", **turns) == ["list_invoices"]

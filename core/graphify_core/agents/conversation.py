@@ -6,9 +6,9 @@ from typing import Any
 
 from graphify_core.agents.policy import Allowed
 from graphify_core.agents.selection import Selection, choose
-from graphify_core.agents.small_talk import is_small_talk
 from graphify_core.agents.toolbox import Snapshot
 from graphify_core.errors import ArgumentError
+from graphify_core.language.small_talk import is_small_talk
 from graphify_core.ranking.options import positive
 
 # The tools of a thread in the order they were bound, each with the step that last wanted it.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from uuid import uuid4
 
-from graphify_core.agents.small_talk import is_small_talk
 from graphify_core.agents.toolbox import Snapshot
 from graphify_core.graph import rank
+from graphify_core.language.small_talk import is_small_talk
 from graphify_core.limits import MAX_REQUEST_CHARS
 from graphify_core.ranking.options import Allow, as_predicate, checked_search, shorten
 from graphify_core.ranking.result import Ranking

@@ -18,7 +18,7 @@ from graphify_core.tool import Tool
 
 FAILED = "embedding_failed"
 
-_POINTS = 1.0  # for each standard deviation above the mean
+_POINTS = 1.3  # for each standard deviation above the mean
 _MOST_DEVIATIONS = 5.0  # so that an all-or-nothing embedder cannot drown the other signals
 _CHANCE_QUANTILE = 0.9  # not the maximum: some small talk may be on a catalog's subject
 _ROUNDING = 1e-5  # what single precision can add to a cosine

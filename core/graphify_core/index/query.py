@@ -187,20 +187,22 @@ class Match:
         self.rows = rows
         self.cells = query.index.postings.cells(query.terms, rows)
         roles, clauses, terms = query.roles.shape
-        flat = self.cells.reshape(terms, len(rows) * len(Channel))
-        product = query.roles.reshape(roles * clauses, terms) @ flat
-        self._overlap = product.reshape(roles, clauses, len(rows), len(Channel))
-        self._share = np.minimum(self._overlap, 1)
+        # One small product for each tool: a large one would wake BLAS's threads, which on a busy
+        # machine costs several times the whole search.
+        product = query.roles.reshape(roles * clauses, terms) @ self.cells.swapaxes(0, 1)
+        self._overlap = product.reshape(len(rows), roles, clauses, len(Channel)).transpose(
+            1, 3, 2, 0
+        )
         text = np.array([self._text(concepts) for concepts in query.concepts])
         self.text = text / (text.max(axis=1, keepdims=True, initial=0.0) + _DAMPING)
 
     def overlap(self, role: Role, channel: Channel) -> Floats:
         """Sum one channel over the terms that play one role, as `[clause, tool]`."""
-        return self._overlap[role, :, :, channel]
+        return self._overlap[role, channel]
 
     def share(self, role: Role, channel: Channel) -> Floats:
         """Return `overlap`, capped at 1."""
-        return self._share[role, :, :, channel]
+        return np.minimum(self._overlap[role, channel], 1)
 
     def _text(self, concepts: list[Concept]) -> Floats:
         """Count each word by its best term, so that a word with many synonyms counts once."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
 from graphify_core.language.request import Clause, Request
+from graphify_core.language.small_talk import is_small_talk
 from graphify_core.language.tokenizer import words
 from graphify_core.language.word import Word
 from graphify_core.ranking.options import shorten
@@ -25,7 +26,7 @@ _BESIDE_SUBJECT = 0.7  # when this turn has a subject of its own
 def resolve(query: Query, context: Sequence[str], called: Sequence[Tool]) -> Request | None:
     """Return the request with its missing subject filled in, or `None` if it stands alone."""
     request = query.request
-    if not (context or called):
+    if not (context or called) or is_small_talk(request.text):
         return None
     agrees = _agrees(request)
     if not (agrees or _leans_on_context(query)):

@@ -50,4 +50,4 @@ def weight_table(weights: Weights) -> Floats:
 def signal_points(match: Match, table: Floats) -> Floats:
     """Return what each signal gives each tool for each clause, as `[signal, clause, tool]`."""
     _, values = signal_features(match)
-    return (table @ values.reshape(len(values), -1)).reshape(len(SIGNALS), *values.shape[1:])
+    return (table @ values.swapaxes(0, 1)).swapaxes(0, 1)  # by clause, to stay on one thread
