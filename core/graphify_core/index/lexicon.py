@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from graphify_core.language import grammar
-from graphify_core.language.tokenizer import stem
+from graphify_core.language.tokenizer import singular, stem
 from graphify_core.language.vocabulary import Meaning
 
 Alternatives = tuple[tuple[int, float], ...]
@@ -34,7 +34,7 @@ class Lexicon:
     def __init__(
         self,
         terms: Mapping[str, int],
-        spellings: Iterable[str],
+        spellings: Sequence[str],
         titles: Iterable[Sequence[str]],
         things: Iterable[str],
     ) -> None:
@@ -49,6 +49,7 @@ class Lexicon:
         self._things = frozenset(map(stem, things))
         self.terms = terms
         self._spelling: dict[int, str] = {}
+        self._singulars = frozenset(map(singular, spellings))
         self._by_initial: dict[str, list[str]] = defaultdict(list)
         for word in sorted(spellings, key=lambda word: (len(word), word)):
             if (column := terms.get(stem(word))) is not None:
@@ -70,6 +71,10 @@ class Lexicon:
     def is_thing(self, text: str, meaning: Meaning) -> bool:
         """Say whether some tool acts on things that a word names or stands for."""
         return not self._things.isdisjoint(map(stem, (text, *meaning[:2])))
+
+    def has_word(self, text: str) -> bool:
+        """Say whether the catalog holds a word, or its singular or plural."""
+        return text in self._singulars or (text[-1] == "s" and singular(text) in self._singulars)
 
     def is_acronym(self, letters: str) -> bool:
         """Say whether names or summaries hold these letters as a term that is no known word."""
@@ -115,8 +120,10 @@ class Lexicon:
         if stem(text) in self._leading:
             return [stem(text)]
         for end in range(len(text) - _SHORTEST_PART, _SHORTEST_PART - 1, -1) if most > 1 else ():
-            if stem(text[:end]) in self._leading and (rest := self._parts(text[end:], most - 1)):
-                return [stem(text[:end]), *rest]
+            first = text[:end]
+            is_known = self.has_word(first) and stem(first) in self._leading
+            if is_known and (rest := self._parts(text[end:], most - 1)):
+                return [stem(first), *rest]
         return []
 
     def _relatives(self, term: str) -> list[str]:

@@ -156,8 +156,8 @@ def _compounds(words: Sequence[Word], lexicon: Lexicon) -> list[Word]:
     for end in range(1, len(words)):
         if texts[end] and texts[end - 1] and texts[end].isascii():
             joined = texts[end - 1] + texts[end]
-            initials = "".join(text[:1] for text in texts[max(end - 2, 0) : end + 1])
-            if stem(joined) in lexicon.terms:
+            initials = (texts[end - 2][:1] if end > 1 else "") + joined[0] + texts[end][0]
+            if lexicon.has_word(joined):
                 found.append(words[end]._replace(text=joined, meaning=()))
             elif len(initials) == 3 and lexicon.is_acronym(initials):
                 found.append(Word(initials, weight=_INITIALS))
@@ -190,19 +190,19 @@ class Match:
         # One small product for each tool: a large one would wake BLAS's threads, which on a busy
         # machine costs several times the whole search.
         product = query.roles.reshape(roles * clauses, terms) @ self.cells.swapaxes(0, 1)
-        self._overlap = product.reshape(len(rows), roles, clauses, len(Channel)).transpose(
-            1, 3, 2, 0
-        )
+        by_tool = product.reshape(len(rows), roles, clauses, len(Channel))
+        self._overlap = np.ascontiguousarray(by_tool.transpose(1, 3, 2, 0))
+        self._share = np.minimum(self._overlap, 1)
         text = np.array([self._text(concepts) for concepts in query.concepts])
         self.text = text / (text.max(axis=1, keepdims=True, initial=0.0) + _DAMPING)
 
     def overlap(self, role: Role, channel: Channel) -> Floats:
         """Sum one channel over the terms that play one role, as `[clause, tool]`."""
-        return self._overlap[role, channel]
+        return self._overlap[role, channel, :]
 
     def share(self, role: Role, channel: Channel) -> Floats:
         """Return `overlap`, capped at 1."""
-        return np.minimum(self._overlap[role, channel], 1)
+        return self._share[role, channel, :]
 
     def _text(self, concepts: list[Concept]) -> Floats:
         """Count each word by its best term, so that a word with many synonyms counts once."""

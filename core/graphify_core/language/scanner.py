@@ -110,13 +110,18 @@ def scan(text: str, vocabulary: Vocabulary) -> list[Token]:
             tokens.append(Token(raw.strip() or ".", raw, pause=True))
         elif match.lastgroup == "quoted":
             tokens.append(Token("", raw[1:-1].strip(), value=_kind(raw[1:-1]) or "text"))
+        elif raw.isascii() and raw.isalpha() and (raw.islower() or raw.istitle()):
+            tokens.append(Token(raw.lower(), raw))
         elif tokens and _continues(tokens[-1], raw, vocabulary):
             tokens[-1] = Token(tokens[-1].text + raw, tokens[-1].text + raw)
         else:
             tokens.extend(_read(raw))
-    tokens = list(_with_adjectives_split(tokens))
+    kinds = {token.value for token in tokens}
+    if "name" in kinds:
+        tokens = list(_with_adjectives_split(tokens))
     _mark_phrases(tokens, vocabulary)
-    _mark_amounts(tokens)
+    if "number" in kinds:
+        _mark_amounts(tokens)
     return tokens
 
 
@@ -130,9 +135,7 @@ def _kind(raw: str) -> str:
 
 
 def _read(raw: str) -> Iterator[Token]:
-    if raw.isalpha() and raw.islower() and raw.isascii():
-        yield Token(raw, raw)
-    elif contraction := _CONTRACTION.fullmatch(raw):
+    if contraction := _CONTRACTION.fullmatch(raw):
         base, ending = contraction.group(1), contraction.group(2).lower()
         yield from _read(_NEGATED_STEMS.get(base.lower(), base) if ending == "n't" else base)
         yield Token(_SPELLED_OUT.get(ending, "s"), "")
@@ -169,7 +172,7 @@ def _mark_amounts(tokens: list[Token]) -> None:
 def _mark_phrases(tokens: list[Token], vocabulary: Vocabulary) -> None:
     texts = [token.text for token in tokens]
     for start, token in enumerate(tokens):
-        if token.inside or not token.text or token.pause:
+        if token.inside or token.pause or not vocabulary.opens_phrase(token.text):
             continue
         length, token.meaning = vocabulary.phrase_at(texts, start)
         token.phrasal = length > 1

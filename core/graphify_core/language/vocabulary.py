@@ -20,7 +20,7 @@ class Vocabulary:
     def __init__(self, entries: Iterable[tuple[str, str]]) -> None:
         self._phrases: dict[tuple[str, ...], Meaning] = {}
         self._literal: dict[str, Meaning] = {}
-        self._longest: dict[str, int] = {}
+        self._openings: set[tuple[str, ...]] = set()
         self._korean: dict[str, Meaning] = {}
         self._spaced: set[str] = set()
         for phrase, meaning in entries:
@@ -37,15 +37,21 @@ class Vocabulary:
         key = tuple(map(stem, parts))
         self._phrases[key] = meaning
         self._literal[" ".join(parts)] = meaning
-        self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+        self._openings.update(key[:end] for end in range(1, len(key) + 1))
 
     def phrase_at(self, texts: Sequence[str], start: int) -> tuple[int, Meaning]:
         """Return the length and meaning of the longest phrase at `start`, or `(0, ())`."""
-        longest = min(self._longest.get(stem(texts[start]), 0), len(texts) - start)
-        for length in range(longest, 0, -1):
-            if meaning := self.meaning(texts[start : start + length]):
-                return length, meaning
-        return 0, ()
+        key: tuple[str, ...] = (stem(texts[start]),)
+        length, end = 0, start + 1
+        while key in self._openings:
+            length = len(key) if key in self._phrases else length
+            key += (stem(texts[end]) if end < len(texts) else "",)
+            end += 1
+        return length, self.meaning(texts[start : start + length]) if length else ()
+
+    def opens_phrase(self, word: str) -> bool:
+        """Say whether any phrase starts with a word."""
+        return (stem(word),) in self._openings
 
     def meaning(self, phrase: Sequence[str]) -> Meaning:
         """Look a phrase up as it is written, then by its stems."""

@@ -25,7 +25,7 @@ def candidates(query: Query, size: int, allowed: Callable[[int], bool] | None) -
 
 def _best_first(scores: Floats, batch: int) -> Iterator[int]:
     """Yield the rows that score above zero, sorting the rest only if the first batch runs out."""
-    rows = np.flatnonzero(scores)
+    rows = (scores > 0).nonzero()[0]
     values = scores[rows]
     floor = np.partition(values, -batch)[-batch] if len(rows) > batch else 0.0
     leading = values >= floor

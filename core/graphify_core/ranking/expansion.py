@@ -58,10 +58,13 @@ class Expansion:
         order = sheet.order()
         if not order or not weight:
             return
-        scores = dict(enumerate(sheet.scores().tolist()))
-        leaders = sorted({order[0], *leaders} & set(order), key=order.index)
+        leading = {order[0], *leaders}
+        leaders = [column for column in order if column in leading]
         taken = {sheet.rows[column] for column in leaders}
         edges = [edge for column in leaders for edge in self._bring(column, taken)]
+        if not edges:
+            return
+        scores = dict(enumerate(sheet.scores().tolist()))
         ceiling = scores[leaders[-1]]
         below = (scores[c] for c in order if scores[c] < ceiling and sheet.rows[c] not in taken)
         step = max(min((ceiling - next(below, 0.0)) / (len(edges) + 1), _WIDEST_STEP), _LEAST_STEP)

@@ -94,8 +94,8 @@ class Ranker:
         totals = self._add_signals(sheet, match, own)
         for key, boost in boosts.items():
             sheet.add(key, slice(None), boost.points(match.rows) * self._scale(key))
-        repeats = [sheet.columns[row] for row in set(called) if row in sheet.columns]
-        sheet.add("history", repeats, -_ALREADY_CALLED * self._scale("history"))
+        if repeats := [sheet.columns[row] for row in set(called) if row in sheet.columns]:
+            sheet.add("history", repeats, -_ALREADY_CALLED * self._scale("history"))
 
         clause_of = totals.argmax(axis=0).tolist()
         expansion = Expansion(sheet, match, clause_of, self.network, allowed or (lambda _: True))
@@ -126,6 +126,8 @@ class Ranker:
         """Return each signal's points for a tool's best clause, and the totals by clause."""
         points = signal_points(match, self._table)
         totals = points.sum(axis=0)
+        if len(totals) == 1:
+            return points[:, 0], totals
         return points[:, totals.argmax(axis=0), np.arange(len(match.rows))], totals
 
     def _add_signals(self, sheet: Sheet, match: Match, own: Query) -> Floats:
@@ -136,7 +138,7 @@ class Ranker:
             gain = points.sum(axis=0) - alone.sum(axis=0)
             sheet.add("context", slice(None), gain * self._scale("context"))
             points = alone
-        sheet.points[_SIGNAL_LINES] = points
+        sheet.fill(_SIGNAL_LINES, points)
         return totals
 
     def _lift_clause_leaders(self, sheet: Sheet, totals: Floats) -> list[int]:

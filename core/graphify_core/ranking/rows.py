@@ -59,10 +59,10 @@ def scored_tools(scored: Scored, columns: Sequence[int]) -> list[ScoredTool]:
     """Read some columns of the sheet out as rows."""
     sheet, index = scored.sheet, scored.match.index
     points = sheet.points[:, list(columns)].round(DECIMALS) + 0.0  # adding zero clears -0.0
-    scores = points.sum(axis=0).round(DECIMALS).tolist()
+    scores = sheet.scores().tolist()
     spelled = _spelled_terms(scored)
     rows = []
-    for column, values, score in zip(columns, points.T.tolist(), scores, strict=True):
+    for column, values in zip(columns, points.T.tolist(), strict=True):
         row = sheet.rows[column]
         breakdown = {k: v for k, v in zip(KEYS, values, strict=True) if v or k in ALWAYS}
         breakdown["history_demoted"] = breakdown["history"] < 0
@@ -72,7 +72,7 @@ def scored_tools(scored: Scored, columns: Sequence[int]) -> list[ScoredTool]:
         rows.append(
             ScoredTool(
                 tool=index.tools[row],
-                score=score,
+                score=scores[column],
                 score_breakdown=breakdown,
                 matched_terms=_matched_terms(scored, column, spelled),
                 edges=edges,

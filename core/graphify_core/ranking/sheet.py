@@ -25,6 +25,7 @@ LINE = {key: line for line, key in enumerate(KEYS)}
 
 # Points are kept to this many decimals, so that what is shown is what was ranked.
 DECIMALS = 4
+_UNITS = 10.0**DECIMALS
 _ROOM_TO_EXPAND = 64
 
 
@@ -44,15 +45,22 @@ class Sheet:
         self.edges: dict[int, list[Edge]] = {}
         self.expanded_from: dict[int, str] = {}
         self._points = np.zeros((len(KEYS), len(rows) + _ROOM_TO_EXPAND))
+        self._scores: Floats | None = None
 
     @property
     def points(self) -> Floats:
         """The points, as `[signal, column]`, in the order of `KEYS`."""
         return self._points[:, : len(self.rows)]
 
+    def fill(self, lines: list[int], points: Floats) -> None:
+        """Set every column's points under several signals, by their lines."""
+        self.points[lines] = points
+        self._scores = None
+
     def add(self, key: str, columns: int | slice | list[int], points: Floats | float) -> None:
         """Give points under one signal."""
         self.points[LINE[key], columns] += points
+        self._scores = None
 
     def column(self, row: int) -> int:
         """Return a tool's column, adding an empty one if it is not yet a candidate."""
@@ -61,12 +69,14 @@ class Sheet:
                 self._points = np.pad(self._points, ((0, 0), (0, _ROOM_TO_EXPAND)))
             self.columns[row] = len(self.rows)
             self.rows.append(row)
+            self._scores = None
         return self.columns[row]
 
     def scores(self) -> Floats:
         """Return each column's score."""
-        scores: Floats = self.points.round(DECIMALS).sum(axis=0).round(DECIMALS)
-        return scores
+        if self._scores is None:
+            self._scores = np.rint(self.points * _UNITS).sum(axis=0) / _UNITS
+        return self._scores
 
     def order(self) -> list[int]:
         """Return the columns with a score above zero, best first; ties go by name."""
