@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from graphify_core.learning.signal import MOST_POINTS
 from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.sheet import DECIMALS
 from graphify_core.tool import Tool
@@ -100,7 +101,9 @@ def _judge_ranking(ranking: Ranking) -> Verdict:
 
 def _fits(row: ScoredTool, explained: float) -> bool:
     points = row.score_breakdown
-    has_subject = explained > 0 or points["learning"] > 0 or points.get("embedding", 0) > 0
+    # A promoted preference accounts for words that the tool's own text lacks.
+    explained = max(explained, min(points["learning"] / MOST_POINTS, 1.0))
+    has_subject = explained > 0 or points.get("embedding", 0) > 0
     # A tool fits no worse for having been called.
     confidence = row.score - points["history"] + _POINTS_FOR_ALL * explained
     return has_subject and confidence >= LEAST_CONFIDENCE

@@ -25,6 +25,12 @@ def only_reads(request: Request) -> bool:
     return bool(asked) and asked <= READING
 
 
+def only_changes(request: Request) -> bool:
+    """Say whether a request's verbs can only mean a change."""
+    asked = {action for clause in request.clauses for action in clause.actions}
+    return bool(asked) and asked.isdisjoint(READING)
+
+
 def may_precede(first: Tool, then: Tool) -> bool:
     """Say whether a trace edge may offer one tool whenever another is wanted."""
     if first.name == then.name or is_destructive(first):

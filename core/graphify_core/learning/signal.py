@@ -15,7 +15,7 @@ from graphify_core.index.postings import Floats, Ints
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
 from graphify_core.learning.promoted import Learned
-from graphify_core.learning.restraint import changes_things, only_reads
+from graphify_core.learning.restraint import changes_things, only_changes, only_reads
 from graphify_core.learning.terms import GENERIC_WEIGHT, hashed, request_terms, term_weight
 from graphify_core.ranking.boost import Boost
 
@@ -23,7 +23,9 @@ MOST_POINTS = 6.0  # a tool that a request plainly describes scores about 10
 
 _FLOOR = 0.15  # the likeness up to which a preference gives nothing
 _FULL = 0.45  # and from which it gives all
-_CHANCE_POWER = 3  # one catalog word in common is chance, unless it is nearly all that was said
+_LONE_WORD = 0.7  # below this likeness, one word in common is taken for chance
+# A word that the catalog lacks is what learning is for, so it counts for more than one word.
+_NEW_WORD = 1.5
 _MOST_TOOLS = 100
 
 
@@ -72,7 +74,7 @@ class Preferences:
         )
 
     def _alike(self, query: Query) -> tuple[Ints, Floats]:
-        """Return the preferences that may pass the floor, and their likeness to the request."""
+        """Return the preferences that pass the floor, and their likeness to the request."""
         weights, votes = _read(query)
         found = [
             (*posting, weights[term], votes[term])
@@ -88,7 +90,11 @@ class Preferences:
         cosines = np.bincount(numbers, products) / hypot(*weights.values())
         near = np.flatnonzero(cosines > _FLOOR)
         shared = np.bincount(numbers, np.array(vote).repeat(sizes))[near]
-        return near, cosines[near] ** np.where(shared > 1, 1, _CHANCE_POWER)
+        # When a change is asked for, one word is never enough for a tool that makes none.
+        is_opposed = ~self._changes[near] & only_changes(query.request)
+        is_enough = shared > np.where(is_opposed, _NEW_WORD, 1)
+        near = near[is_enough | (cosines[near] >= _LONE_WORD)]
+        return near, cosines[near]
 
 
 def _read(query: Query) -> tuple[dict[str, float], dict[str, float]]:
@@ -98,7 +104,6 @@ def _read(query: Query) -> tuple[dict[str, float], dict[str, float]]:
     for word, terms in request_terms(query.request):
         for term in terms:
             weights[term] = term_weight(term)
-            # A word that the catalog lacks is what learning is for, so it is enough by itself.
-            is_new = word.weight >= 1 and term not in known
-            votes[term] = 0.0 if weights[term] < 1 else 2.0 if is_new else 1 / len(terms)
+            is_new = word.weight >= 1 and terms[term] == word.text and term not in known
+            votes[term] = 0.0 if weights[term] < 1 else _NEW_WORD if is_new else 1 / len(terms)
     return weights, votes

@@ -1,0 +1,253 @@
+"""The store, on SQLite and on PostgreSQL."""
+
+import multiprocessing
+import socket
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from hashlib import blake2b
+from pathlib import Path
+
+import pytest
+import teaching
+from teaching import DELIVERY, MISS, names, small_graph, teach
+
+from graphify_integrations import ArgumentError, FeedbackStore, StoreError, ToolGraph
+
+HERE = Path(__file__).parent
+SECRETS = (
+    *("zanzibarquux", "sk-live-51hx9ab", "ada.quill@example.com", "4242424242424242"),
+    *("hunter2pass", "montgomeryq", "confidentialmerger", "10.77.3.19", "비밀번호"),
+)
+REQUEST = (
+    "zanzibarquux the order for Montgomeryq, ada.quill@example.com, card 4242424242424242, key "
+    'sk-live-51hx9ab, password hunter2pass, from 10.77.3.19, note "confidentialmerger" 비밀번호'
+)
+
+
+@pytest.fixture(scope="module")
+def processes():
+    context = multiprocessing.get_context("forkserver")
+    heavy = ["graphify_integrations._public", "sklearn.feature_extraction.text", "psycopg"]
+    context.set_forkserver_preload([*heavy, "pytest", "sqlalchemy.dialects.postgresql"])
+    return context
+
+
+def counts(store):
+    return [(each.status, each.successes, each.failures) for each in store.suggestions()]
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_suggestion_keeps_its_id_through_every_status(store, place, commerce):
+    id_ = teach(store, commerce, times=1)
+    assert counts(store) == [("suggested", 1, 0)]
+    with pytest.raises(ArgumentError, match="not promotable"):
+        store.promote(id_)
+    store.record(commerce, "wismo on order 9", DELIVERY, correction=True)
+    (found,) = FeedbackStore(place.url).suggestions(status="promotable")
+    assert (found.id, found.corrections, found.words, found.hashed_words) == (id_, 1, ("order",), 1)
+    assert names(commerce.with_learning(store), MISS) == []
+    store.promote(id_)
+    assert names(commerce.with_learning(store), MISS)[0] == DELIVERY
+    store.revoke(id_)
+    assert teach(store, commerce) == id_
+    assert counts(store) == [("rejected", 5, 0)]
+    assert names(commerce.with_learning(store), MISS) == []
+    with pytest.raises(ArgumentError, match="nothing to revoke"):
+        store.revoke(id_)
+
+
+def test_failures_count_against_it_and_a_batch_is_all_or_none(store, commerce):
+    good = teach(store, commerce, "zorblat", "getStock")
+    teach(store, commerce, times=20, success=False)
+    bad = teach(store, commerce, times=2)
+    for ids in ((good, bad), (good, "p-'; DROP TABLE\0")):
+        with pytest.raises(ArgumentError):
+            store.promote(*ids)
+    assert counts(store) == [("promotable", 3, 0), ("suggested", 2, 20)]
+
+
+def test_no_planted_secret_reaches_the_bytes(place, commerce, tmp_path):
+    with FeedbackStore(place.url, key="my-own-hashing-key") as store:
+        store.promote(teach(store, commerce, REQUEST))
+        store.record(commerce, REQUEST, "getOrder", success=False, previous="listOrders")
+        commerce.with_learning(store).save(tmp_path / "collection.json")
+        stored = place.raw_bytes() + (tmp_path / "collection.json").read_bytes().lower()
+    assert DELIVERY.lower().encode() in place.raw_bytes()
+    unkeyed = blake2b(b"zanzibarquux", digest_size=8).hexdigest()
+    for secret in (*SECRETS, "quill", "비밀", "my-own-hashing-key", unkeyed):
+        assert secret.encode() not in stored
+        assert secret.encode("unicode_escape") not in stored
+
+
+def test_kept_words_are_in_clear_and_values_still_are_not(place, commerce):
+    with FeedbackStore(place.url, keep_words=True) as store:
+        teach(store, commerce, REQUEST.replace("zanzibarquux", "optedinword"))
+        assert "optedinword" in store.suggestions()[0].words
+    stored = place.raw_bytes()
+    assert b"optedinword" in stored
+    for value in ("51hx9ab", "quill", "4242424242", "hunter2", "confidentialmerger", "10.77.3"):
+        assert value.encode() not in stored
+
+
+def test_a_supplied_key_must_be_the_same_everywhere(place, commerce, monkeypatch):
+    id_ = teach(FeedbackStore(place.url, key="first"), commerce)
+    for key, cause in ((None, "a supplied key"), ("second", "another key")):
+        with pytest.raises(StoreError, match=cause):
+            FeedbackStore(place.url, key=key)
+    monkeypatch.setenv("GRAPHIFY_FEEDBACK_KEY", "first")
+    assert teach(FeedbackStore(place.url), commerce) == id_
+
+
+def test_pruning_forgets_old_outcomes_and_keeps_decisions(store, place, commerce):
+    store.promote(teach(store, commerce, times=4))
+    store.reject(teach(store, commerce, "quuxify", "getCart"))
+    teach(store, commerce, "zorblat", "getStock", success=False)
+    teach(store, commerce, "frobnitz", "getOrder")
+    place.run("UPDATE graphify_outcomes SET recorded = recorded - 100 * 86400")
+    teach(store, commerce, "zorblat", "getStock", times=2)
+    before = commerce.with_learning(store).retrieve_with_scores(MISS)
+    assert store.prune(timedelta(days=101)) == 0
+    assert store.prune(timedelta(days=90)) == 13
+    assert counts(store) == [("promoted", 4, 0), ("promotable", 2, 0), ("rejected", 0, 0)]
+    assert commerce.with_learning(store).retrieve_with_scores(MISS) == before
+    assert store.prune(timedelta()) == 2
+
+
+def test_eight_processes_race_to_make_the_store_and_lose_nothing(place, processes):
+    arguments = (place.url, processes.Barrier(8), 10)
+    writers = [processes.Process(target=teaching.record_together, args=arguments) for _ in range(8)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [writer.exitcode for writer in writers] == [0] * 8
+    store = FeedbackStore(place.url)
+    assert counts(store) == [("promotable", 80, 0)]  # a second key would make a second suggestion
+    assert store.prune(timedelta()) == 80
+
+
+def test_threads_share_a_store(store, commerce):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: store.record(commerce, MISS, DELIVERY), range(24)))
+    assert counts(store) == [("promotable", 24, 0)]
+
+
+def test_a_killed_writer_leaves_the_store_whole(place, processes):
+    here, there = processes.Pipe()
+    writer = processes.Process(target=teaching.hang_inside_a_write, args=(place.url, there))
+    writer.start()
+    was_writing = here.poll(60)
+    writer.kill()
+    writer.join()
+    assert was_writing
+    store = FeedbackStore(place.url)
+    assert counts(store) == [("suggested", 1, 0)]
+    store.record(small_graph(), MISS, "track_parcel")
+    assert counts(store) == [("promotable", 2, 0)]
+
+
+def test_a_newer_store_is_refused(store, place):
+    place.run("UPDATE graphify_settings SET value = '2' WHERE name = 'version'")
+    with pytest.raises(StoreError, match=r"version 2 .* Upgrade"):
+        FeedbackStore(place.url)
+
+
+def test_a_version_1_store_opens_for_ever(place):
+    script = (HERE / "store-version-1.sql").read_text()
+    if place.cluster:
+        script = script.replace("id INTEGER", "id BIGSERIAL")
+    place.run(*script.split(";\n")[:-1])
+    store, graph = FeedbackStore(place.url), small_graph()
+    store.record(graph, "wismo on that parcel", "track_parcel")
+    assert counts(store) == [("promoted", 4, 0), ("promoted", 3, 0), ("rejected", 0, 1)]
+    assert names(graph.with_learning(store), MISS) == ["track_parcel", "list_orders"]
+    assert store.prune(timedelta()) == 8
+
+
+def test_a_version_1_collection_keeps_its_learning_for_ever():
+    graph = ToolGraph.load(HERE / "collection-version-1.json")
+    assert names(graph, MISS) == ["track_parcel", "list_orders"]
+
+
+def test_a_follower_takes_up_promotions_and_outlives_an_outage(store, place, commerce, caplog):
+    current = FeedbackStore(place.url).follow(commerce, every=0.01)
+    first = current()
+    id_ = teach(store, commerce)
+    assert current() is first
+    store.promote(id_)
+    until(lambda: names(current(), MISS))
+    place.run("ALTER TABLE graphify_settings RENAME TO away")
+    until(lambda: "cannot be read" in caplog.text)
+    assert names(current(), MISS)[0] == DELIVERY
+    place.run("ALTER TABLE away RENAME TO graphify_settings")
+    store.revoke(id_)
+    until(lambda: not names(current(), MISS))
+
+
+def failure(location, **options):
+    with pytest.raises((StoreError, ArgumentError)) as caught:
+        FeedbackStore(location, **options)
+    return "".join(traceback.format_exception(caught.value))
+
+
+def test_a_dropped_connection_is_made_again(postgres, commerce):
+    postgres.run("CREATE DATABASE dropped")
+    store = FeedbackStore(postgres.url("dropped").replace("postgresql:", "postgres:"))
+    postgres.run(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = 'dropped'"
+    )
+    store.record(commerce, MISS, DELIVERY)
+    assert counts(store) == [("suggested", 1, 0)]
+    assert postgres.password not in repr(store)
+
+
+def test_a_server_s_refusals_hold_no_password(postgres):
+    assert postgres.password not in (message := failure(postgres.url("absent")))
+    assert "does not exist" in message
+    assert "wr0ngpw" not in failure(postgres.url().replace(postgres.password, "wr0ngpw"))
+    assert "holds no feedback store" in failure(postgres.url(), create=False)
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "postgresql://ada:s3cr3t@127.0.0.1:{port}/db",
+        "postgresql://ada@127.0.0.1:{port}/db?password=s3cr3t",
+        "postgresql://ada:p@s3cr3t@127.0.0.1:{port}/db",
+        "postgresql://ada:s3cr3t/db",
+        "postgresql:/ada:s3cr3t@127.0.0.1:{port}/db",
+        "mysql://ada:s3cr3t@127.0.0.1:{port}/db",
+        "host=127.0.0.1 port={port} password=s3cr3t",
+    ],
+)
+def test_a_bad_location_never_shows_its_password(location, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "s3cr3t" not in failure(location.format(port=closed.getsockname()[1]))
+    assert not list(tmp_path.iterdir())
+
+
+def test_files(tmp_path):
+    FeedbackStore(tmp_path / "what? 100%.db")
+    assert (tmp_path / "what? 100%.db").stat().st_mode & 0o077 == 0
+    assert "key of its own" in failure(tmp_path / "what? 100%.db", key="mine")
+    (other := tmp_path / "notes.txt").write_text("Not a database. " * 20)
+    assert "not a database" in failure(other)
+    assert other.read_text() == "Not a database. " * 20
+    assert "No such file" in failure(tmp_path / "absent" / "feedback.db")
+
+
+def test_a_lazy_store_starts_without_its_database(tmp_path, commerce):
+    store = FeedbackStore(tmp_path / "later" / "feedback.db", lazy=True)
+    assert store.follow(commerce)() is commerce
+    (tmp_path / "later").mkdir()
+    assert store.suggestions() == []
