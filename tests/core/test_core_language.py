@@ -36,6 +36,7 @@ def test_words(text, expected):
         ("how many orders came in today?", "search", "count"),
         ("we're done with product P-3, get rid of it", "delete", "mutation"),
         ("don't delete product P-3, just show it", "read", "single"),
+        ("get the number of open orders", "search", "count"),
         ("when was order 7 created?", "read", "single"),
         ("I want product P-3 deleted", "delete", "mutation"),
         ("상품 목록 보여줘", "search", "list"),

@@ -50,6 +50,34 @@ def test_a_negated_name_does_not_lead(commerce, query):
     assert top(commerce, query)[0] == "listProducts"
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "never call ship_box, just track_box",
+        "don't use ship_box or pack_box, use track_box",
+        "avoid using ship_box, track the box",
+        "no ship_box please, track the box",
+        "track it instead of ship_box",
+    ],
+)
+def test_a_name_is_ruled_out_in_many_ways(query):
+    rows = catalog("pack_box", "ship_box", "track_box").retrieve_with_scores(query)
+    assert rows[0].tool.name == "track_box"
+    assert not any("exact_name" in row.score_breakdown for row in rows[1:])
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"), [("add 2 and 3", "add"), ("search for cats", "search")]
+)
+def test_a_tool_named_by_a_common_verb_is_selected(query, wanted):
+    graph = catalog("create_event", add="Add two numbers.", search="Search the web.")
+    assert retrieve_graphify(graph, query)["target_selector"]["selected_target"] == wanted
+
+
+def test_one_enormous_token_is_read_word_by_word(commerce):
+    assert top(commerce, "list orders a" + "n't" * 3000)[0] == "listOrders"
+
+
 def test_a_one_word_name_in_a_sentence_is_only_a_word():
     graph = catalog("search", search_flights="Search for flights between two airports.")
     assert top(graph, "search for flights to Oslo")[0] == "search_flights"

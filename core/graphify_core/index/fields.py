@@ -88,7 +88,7 @@ class FieldReader:
         yield Field.DESCRIPTION, terms(tool.description[len(opening) : _LONGEST_DESCRIPTION])
         yield Field.MODULE, short(" ".join((metadata.module or "", *tool.tags[1:])))
         yield from self._contract(tool)
-        yield from ((Field.TITLE, _naming(title)) for title in (name, *aliases))
+        yield from ((Field.TITLE, _naming(title) or title) for title in (name, *aliases))
         yield from ((Field.HEADLINE, _naming(line)) for line in (lead, *examples))
         yield Field.RESOURCE, resource
         yield Field.HEAD, resource[-1:]

@@ -62,7 +62,7 @@ class Query:
         spoken = [clause.words for clause in self.clauses]
         if len(spoken) > 1:
             spoken.append(request.words)
-        self.concepts = [_concepts(words, index.lexicon) for words in spoken]
+        self.concepts = [_concepts(words, index) for words in spoken]
         cells: dict[tuple[int, int, int], float] = {}
         for number, clause in enumerate(self.clauses):
             for role, term, weight in self._roles(clause, self.concepts[number]):
@@ -128,7 +128,8 @@ def _strength(concept: Concept) -> float:
     return concept.word.weight * (_GENERIC if concept.is_generic else 1.0)
 
 
-def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
+def _concepts(words: Sequence[Word], index: Index) -> list[Concept]:
+    lexicon = index.lexicon
     found: dict[Alternatives, Concept] = {}
     for word in (*words, *_compounds(words, lexicon)):
         terms = lexicon.alternatives(word.text, word.meaning, word.capitals)
@@ -145,7 +146,9 @@ def _concepts(words: Sequence[Word], lexicon: Lexicon) -> list[Concept]:
                 definite=word.definite and other.definite,
             )
         first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
-        found[terms] = Concept(word, terms, stem(first) in grammar.GENERIC_TERMS)
+        # "Add" says little, unless a tool is called just that.
+        is_generic = stem(first) in grammar.GENERIC_TERMS and not index.named(word.text)
+        found[terms] = Concept(word, terms, is_generic)
     return list(found.values())
 
 

@@ -15,6 +15,8 @@ _SPEAKERS = frozenset({"i", "we"})
 _OBJECTS = frozenset({"it", "them", "him", "her"})
 _INDEFINITE = frozenset({"a", "an", "another", "new"})
 _OBLIGING = frozenset({"should", "must"})
+_TURNING = frozenset({"just", "only", "but", "instead", "use", "try"})
+_SHUNNING = frozenset({"no", "avoid", "avoiding", "skip", "ignore", "excluding", "than", "besides"})
 _AWAY = frozenset({"off", "out", "away"})
 _CHANGED = frozenset({("is", "now"), ("are", "now"), ("from", "now"), ("a", "new")})
 
@@ -40,9 +42,17 @@ def starts_clause(following: list[Token]) -> bool:
             # A last word, or one before "of", is more likely a noun: "the price and order".
             after = following[position + 1 : position + 2]
             return bool(after) and not after[0].pause and after[0].text != "of"
+        if _turns_to_name(following, position):
+            return True
         if text not in grammar.OPENERS or text == "to":
             return _takes_object(following, position)
     return False
+
+
+def _turns_to_name(tokens: list[Token], position: int) -> bool:
+    """Say whether a word brings in another tool by name: "not `a_b`, just `c_d`"."""
+    after = tokens[position + 1 : position + 2]
+    return tokens[position].text in _TURNING and bool(after and after[0].identifier)
 
 
 def read(segment: Segment, *, question: bool) -> None:
@@ -172,6 +182,8 @@ def _mark_spoken(tokens: list[Token]) -> None:
 def _mark_negated(segment: Segment) -> None:
     """Mark a forbidden verb ("don't delete") and what is excluded ("not the drafts")."""
     tokens = segment.tokens
+    for before, token in pairwise(t for t in tokens if t.text not in ("using", "calling")):
+        token.negated = token.negated or (before.text in _SHUNNING and bool(token.identifier))
     for position, token in enumerate(tokens):
         if token.is_content or token.inside:
             continue

@@ -181,7 +181,7 @@ def _clause(
     shape: Shape = "unknown" if many is None else "list" if many else "single"
     if actions and actions[0] not in grammar.READING:
         shape = "mutation"
-    elif not said.isdisjoint(grammar.COUNT_WORDS):
+    elif not said.isdisjoint(grammar.COUNT_WORDS) or (many and _asks_number(asked)):
         shape, many = "count", True
     if actions[:1] == ("read",) and many:
         actions = ("search", *actions[1:])
@@ -197,6 +197,13 @@ def _clause(
         identifiers=identifiers,
         loose_identifiers=max(identifiers - sum(word.given for word in own), 0),
     )
+
+
+def _asks_number(tokens: list[Token]) -> bool:
+    """Tell "the number of users" from "the number of the user"."""
+    texts = [token.text for token in tokens]
+    runs = zip(texts, texts[1:], tokens[2:], strict=False)
+    return any((a, b) == ("number", "of") and after.is_content for a, b, after in runs)
 
 
 def _many(tokens: list[Token], own: list[Word], said: set[str], identifiers: int) -> bool | None:

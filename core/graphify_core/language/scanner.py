@@ -53,6 +53,7 @@ _VALUE = re.compile(
 _IDENTIFIER = re.compile(r"[^\W_][_./:#-]+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\d")
 _CONTRACTION = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _SPELLED_OUT = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
+_LONGEST_TOKEN = 400  # anything longer is no name or value, and is read word by word
 _NEGATED_STEMS = {"ca": "can", "wo": "will"}
 
 
@@ -130,12 +131,14 @@ def _continues(last: Token, raw: str, vocabulary: Vocabulary) -> bool:
 
 
 def _kind(raw: str) -> str:
-    match = None if " " in raw or len(raw) > 400 else _VALUE.fullmatch(raw)
+    match = None if " " in raw or len(raw) > _LONGEST_TOKEN else _VALUE.fullmatch(raw)
     return (match.lastgroup or "") if match else ""
 
 
 def _read(raw: str) -> Iterator[Token]:
-    if contraction := _CONTRACTION.fullmatch(raw):
+    if len(raw) > _LONGEST_TOKEN:
+        yield from (Token(word, word) for word in words(raw))
+    elif contraction := _CONTRACTION.fullmatch(raw):
         base, ending = contraction.group(1), contraction.group(2).lower()
         yield from _read(_NEGATED_STEMS.get(base.lower(), base) if ending == "n't" else base)
         yield Token(_SPELLED_OUT.get(ending, "s"), "")

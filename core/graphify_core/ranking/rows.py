@@ -110,6 +110,8 @@ def _explained(scored: Scored, column: int) -> float:
         for concept in match.query.concepts[number]
         if not concept.is_generic and any(strength[slots[term]] for term, _ in concept.terms)
     ]
-    if all(word.verb for word in met) and any(word.focus for word in words):
+    # "Search for cats" is served by `search`, but "send a fax" not by `send_invoice`.
+    is_named = any(match.index.named(word.text) == [match.rows[column]] for word in met)
+    if all(word.verb for word in met) and any(word.focus for word in words) and not is_named:
         return 0.0
     return sum(word.weight for word in met) / max(sum(word.weight for word in words), 1.0)
