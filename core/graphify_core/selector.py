@@ -103,9 +103,10 @@ def _fits(row: ScoredTool, explained: float) -> bool:
     points = row.score_breakdown
     # A promoted preference accounts for words that the tool's own text lacks.
     explained = max(explained, min(points["learning"] / MOST_POINTS, 1.0))
-    has_subject = explained > 0 or points.get("embedding", 0) > 0
-    # A tool fits no worse for having been called.
-    confidence = row.score - points["history"] + _POINTS_FOR_ALL * explained
+    nearness = points.get("embedding", 0.0)
+    has_subject = explained > 0 or points["learning"] > 0 or nearness > 0
+    # A tool fits no worse for having been called, and some tool is the nearest to any request.
+    confidence = row.score - points["history"] - nearness / 2 + _POINTS_FOR_ALL * explained
     return has_subject and confidence >= LEAST_CONFIDENCE
 
 
