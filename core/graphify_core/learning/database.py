@@ -13,7 +13,10 @@ from sqlalchemy.exc import SQLAlchemyError
 from graphify_core.errors import ArgumentError, StoreError, needs_extra
 
 _WAIT_SECONDS = 60  # for another writer
-_CONNECT_SECONDS = 5
+# No isolation level, so that the driver leaves BEGIN to `transaction`.
+_SQLITE = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
+# By the system's defaults, a server that vanishes would be waited for for hours.
+_POSTGRESQL = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _LOCK = 0x67726170  # any number that every replica agrees on
 _URL_START = re.compile(r"\s*[\w+]{2,}:[^\\]*[/@]")
 _FORMS = "Give the path of a SQLite file, or a URL such as postgresql://user:password@host/name."
@@ -38,11 +41,7 @@ class Database:
         self.name = str(self._file or url.set(query={}).render_as_string(hide_password=True))
         self._secrets = [url.password or "", *url.normalized_query.get("password", ())]
         self._process = os.getpid()
-        options: dict[str, object] = {"connect_timeout": _CONNECT_SECONDS}
-        if self._is_sqlite:
-            # No isolation level, so that the driver leaves BEGIN to `transaction`.
-            options = {"timeout": _WAIT_SECONDS, "isolation_level": None}
-            options["check_same_thread"] = False
+        options = _SQLITE if self._is_sqlite else _POSTGRESQL
         with needs_extra("learning"), self._explained():
             self._engine = sql.create_engine(
                 url,
