@@ -228,3 +228,22 @@ def test_a_slip_is_named_so_that_the_model_can_mend_it():
     assert "too long" in api.refusal(index=1, q="x" * 100_000)
     for value in (float("nan"), "\ud800", object()):
         assert "not plain JSON" in api.refusal(index=1, q=value)
+
+
+def test_a_value_cannot_reach_a_more_specific_operation():
+    name = parameter("name", "path")
+    paths = {
+        "/users/me": {"post": {"operationId": "own"}},
+        "/users/all": {"get": {"operationId": "everyone"}},
+        "/{kind}/{name}": {"post": {"operationId": "anything"}},
+    }
+    api = Api("/users/{name}", name, paths=paths)
+    assert "/users/me" in api.refusal(name="me")
+    assert ". or .. segment" in api.refusal(name="..;x")
+    assert api.target(name="all") == "/users/all"
+
+
+def test_an_objects_key_cannot_override_the_method():
+    api = Api("/a", parameter("filter", "query", {"type": "object"}))
+    assert "_method" in api.refusal(filter={"_method": "DELETE"})
+    assert Api("/a", parameter("_method", "query")).target(_method="x") == "/a?_method=x"

@@ -26,7 +26,8 @@ def fill_path(operation: Operation, given: Given, others: Iterable[Operation]) -
     for argument, value in given:
         if argument.location == "path":
             text = texts[wire_name(argument)] = expand(argument, value, escape_for(argument))
-            if not _steps(text) or not {".", ".."}.isdisjoint(_steps(text)):
+            # Servlet containers drop what follows a semicolon, and so read "..;" as "..".
+            if not _steps(text) or {".", ".."} & {step.partition(";")[0] for step in _steps(text)}:
                 raise RefusedError(f"{argument.name} cannot be empty, or have a . or .. segment.")
 
     def fill(found: re.Match[str]) -> str:
@@ -40,13 +41,21 @@ def fill_path(operation: Operation, given: Given, others: Iterable[Operation]) -
     steps = _steps(path)
     if ".." in steps:
         raise RefusedError("the operation's path leads out of the API.")
-    if len(steps) > len(_template(operation)):
-        for other in others:
-            if other.method == operation.method and _matches(_template(other), steps):
+    _refuse_rivals(operation, steps, others if texts else ())
+    return "/" + path.lstrip("/"), query
+
+
+def _refuse_rivals(operation: Operation, steps: list[str], others: Iterable[Operation]) -> None:
+    own = _template(operation)
+    for other in others:
+        if other.method == operation.method and _matches(rival := _template(other), steps):
+            if len(rival) > len(own):
                 raise RefusedError(
                     f"a slash in a path argument spells another operation, {other.path}."
                 )
-    return "/" + path.lstrip("/"), query
+            # A server matches /users/me before /users/{name}.
+            if _literals(rival) > _literals(own):
+                raise RefusedError(f"a path argument spells another operation, {other.path}.")
 
 
 def _steps(path: str) -> list[str]:
@@ -55,6 +64,10 @@ def _steps(path: str) -> list[str]:
 
 def _template(operation: Operation) -> list[str]:
     return _steps(operation.path.partition("#")[0].partition("?")[0])
+
+
+def _literals(template: list[str]) -> set[int]:
+    return {at for at, step in enumerate(template) if "{" not in step}
 
 
 def _matches(template: list[str], steps: list[str]) -> bool:

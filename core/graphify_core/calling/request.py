@@ -14,6 +14,8 @@ from graphify_core.operation import FORM, Argument, Operation, bare_type, is_cli
 
 Client = httpx.Client | httpx.AsyncClient
 
+# Several web frameworks take this query parameter for the request's method.
+_METHOD_OVERRIDE = "_method"
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 _COOKIE_VALUE = re.compile(r"[!#-:<-\[\]-~]*")
 
@@ -78,7 +80,8 @@ def _named(client: Client, operation: Operation, given: Given, location: str) ->
         for key, text in pairs(argument, value, str if is_verbatim else escape_for(argument)):
             name = unquote(key)
             is_taken = name != wire_name(argument) and name in declared
-            if is_taken or is_set_by(client, location, name):
+            is_override = name.lower() == _METHOD_OVERRIDE and name not in declared
+            if is_taken or is_override or is_set_by(client, location, name):
                 raise RefusedError(f"{argument.name} cannot set {name!r}.")
             if is_verbatim and ("=" in key or not _COOKIE_VALUE.fullmatch(key + text)):
                 raise RefusedError(f"{argument.name} holds a character that a cookie cannot.")
