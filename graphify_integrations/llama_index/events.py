@@ -18,7 +18,8 @@ from graphify_core.learning.store import FeedbackStore
 
 _dispatcher = get_dispatcher(__name__)
 # Neither is a dependency: each is used if the application has it.
-_langsmith = import_module("langsmith") if find_spec("langsmith") else None
+_langsmith = import_module("langsmith.run_helpers") if find_spec("langsmith") else None
+_langsmith_utils = import_module("langsmith.utils") if _langsmith else None
 _has_otel = find_spec("opentelemetry") and find_spec("opentelemetry.trace")
 _otel = import_module("opentelemetry.trace") if _has_otel else None
 
@@ -68,7 +69,8 @@ class ToolSelectorCallback(BaseEventHandler):
 
     def handle(self, event: BaseEvent, **kwargs: Any) -> None:
         """Take an event. Only those of a `GraphifyObjectRetriever` count."""
-        if isinstance(event, ToolSelectionEvent) and (source := _sources.get()):
+        source, served = _sources.get()
+        if isinstance(event, ToolSelectionEvent) and source and served is not self:
             self._take(source)
 
     def _take(self, source: Selection | FinishedCall) -> None:
@@ -78,8 +80,11 @@ class ToolSelectorCallback(BaseEventHandler):
             self._recorder.finished(source)
 
 
-# What an event was made from holds the request, so it travels beside the event and not in it.
-_sources: ContextVar[Selection | FinishedCall | None] = ContextVar("graphify_source", default=None)
+# What an event was made from holds the request, so it travels beside the event and not in it,
+# with the callback that has had it already.
+_sources: ContextVar[tuple[Selection | FinishedCall | None, ToolSelectorCallback | None]] = (
+    ContextVar("graphify_source", default=(None, None))
+)
 
 
 def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | None) -> None:
@@ -89,12 +94,12 @@ def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | N
     is_selection = isinstance(source, Selection)
     record = selection_record(source) if isinstance(source, Selection) else source.record()
     tags = {k: v for k, v in active_instrument_tags.get().items() if k != _QUOTING_TAG}
-    token = _sources.set(source)
+    token = _sources.set((source, callback))
     with harmless("Instrumentation"), instrument_tags(tags):
         (select_tools if is_selection else tool_call_verdict)(record)
     _sources.reset(token)
     with harmless("LangSmith tracing"):
-        if _langsmith and _langsmith.utils.tracing_is_enabled():
+        if _langsmith and _langsmith_utils and _langsmith_utils.tracing_is_enabled():
             run = ("select_tools", "retriever") if is_selection else ("tool_call_verdict", "chain")
             with _langsmith.trace(*run, metadata=trace_metadata(record)):
                 pass

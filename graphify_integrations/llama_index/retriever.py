@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, Unpack
 
 from llama_index.core.objects import ObjectRetriever
@@ -13,7 +14,7 @@ from llama_index.core.tools import BaseTool
 from graphify_core.agents.calls import finish
 from graphify_core.agents.conversation import Turn, checked_chooser, used
 from graphify_core.agents.evidence import tool_text
-from graphify_core.agents.policy import checked_policy
+from graphify_core.agents.policy import checked_allow
 from graphify_core.agents.recent import Recent
 from graphify_core.agents.selection import Selection
 from graphify_core.agents.toolbox import GraphSource, Metadata, Snapshot, Toolbox, ToolSource
@@ -25,6 +26,14 @@ from graphify_integrations.llama_index.events import ToolSelectorCallback, publi
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
 from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call
 from graphify_integrations.llama_index.tools import LLAMA_INDEX, RelayedTool
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """A run's selection, and the safe names of the other tools that searches in it have found."""
+
+    selection: Selection
+    found: list[str] = field(default_factory=list)
 
 
 class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
@@ -67,10 +76,10 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         if not isinstance(callback, ToolSelectorCallback | None):
             raise ArgumentError("callback must be this adapter's ToolSelectorCallback(sink).")
         self._chooser = checked_chooser(positive("k", k), None, token_budget)
-        self._allowed = checked_policy(allow)(None)
+        self._allowed = checked_allow(allow)
         self._toolbox = Toolbox(LLAMA_INDEX, tools, graph, metadata, options)
         self._callback = callback
-        self._runs: Recent[Selection] = Recent()
+        self._runs: Recent[_Run] = Recent()
         super().__init__(
             ToolNodeRetriever(lambda query: self._choose(self._toolbox.snapshot(), [Turn(query)])),
             FnNodeMapping(self._from_node, self._to_node),
@@ -111,37 +120,51 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
 
     def retrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
         """Return the tools for a request, best first; for a tool's bare name, that tool."""
-        query, snapshot = _text(str_or_query_bundle), self._toolbox.snapshot()
+        query, step = _text(str_or_query_bundle), current_step()
+        snapshot = self._toolbox.snapshot()
         if snapshot.find(query):
-            return self._look_up(snapshot, query)
-        selection = self._choose(snapshot, [Turn(query)])
+            return self._found(self._look_up(snapshot, query), step)
+        selection = self._choose(snapshot, [Turn(query)], in_tool=step.in_tool)
         bundle = QueryBundle(selection.request)
         nodes = ToolNodeRetriever(lambda _: selection).retrieve(bundle)
-        return self._offer(self._settle(selection, nodes, bundle, []))
+        return self._found(self._offer(self._settle(selection, nodes, bundle, [])), step)
 
     async def aretrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
         """Do what `retrieve` does, off the event loop. In an agent, earlier turns count too."""
         query, step = _text(str_or_query_bundle), current_step()
         snapshot = await asyncio.to_thread(self._toolbox.snapshot)
-        if step.before_tool and len(query.split()) < 2:
+        if step.before_tool:
             return await self._look_up_for_call(snapshot, query, step)
         if snapshot.find(query) and not step.before_model:
-            return await self._look_up_for_call(snapshot, query, step)
-        held = self._runs.get(step.run) if step.before_model else None
-        is_same_turn = held and held.request == shorten(query)
-        if held and is_same_turn and held.snapshot.fingerprint == snapshot.fingerprint:
-            return self._offer(held, snapshot)
+            return self._found(self._look_up(snapshot, query), step)
+        if step.before_model and (run := self._runs.get(step.run)):
+            held = run.selection
+            if held.request == shorten(query) and held.snapshot.fingerprint == snapshot.fingerprint:
+                return self._offer(held.binding(dict.fromkeys([*held.bound, *run.found])), snapshot)
         earlier = await begin_turn(query, step) if step.before_model else []
-        selection = await asyncio.to_thread(self._choose, snapshot, [*earlier, Turn(query)])
+        turns = [*earlier, Turn(query)]
+        selection = await asyncio.to_thread(self._choose, snapshot, turns, in_tool=step.in_tool)
         bundle = QueryBundle(selection.request)
         nodes = await ToolNodeRetriever(lambda _: selection).aretrieve(bundle)
         selection = await asyncio.to_thread(self._settle, selection, nodes, bundle, earlier)
         if step.before_model and step.run:
-            self._runs.put(step.run, selection)
-        return self._offer(selection)
+            self._runs.put(step.run, _Run(selection))
+        return self._found(self._offer(selection), step)
 
-    def _choose(self, snapshot: Snapshot[BaseTool], turns: list[Turn]) -> Selection:
-        return self._chooser.choose(snapshot, turns, self._allowed)
+    def _choose(
+        self, snapshot: Snapshot[BaseTool], turns: list[Turn], *, in_tool: bool = False
+    ) -> Selection:
+        selection = self._chooser.choose(snapshot, turns, self._allowed)
+        return replace(selection, trigger="search") if in_tool else selection
+
+    def _found(self, tools: list[BaseTool], step: Step) -> list[BaseTool]:
+        """Offer what a search from inside a tool finds for the rest of its run."""
+        if step.in_tool and (run := self._runs.get(step.run)):
+            offered = {*run.selection.bound, *run.found}
+            names = (tool.metadata.get_name() for tool in tools)
+            indexed = run.selection.snapshot.tools
+            run.found.extend(name for name in names if name in indexed and name not in offered)
+        return tools
 
     def _settle(
         self,
@@ -177,12 +200,12 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
     ) -> list[BaseTool]:
         """Look a tool up, and have it report how its call ends."""
         tools = self._look_up(snapshot, name)
-        selection = self._runs.get(step.run)
-        if not (selection and snapshot.find(name)):
+        run = self._runs.get(step.run)
+        if not (run and snapshot.find(name)):
             return tools
 
         async def on_end(success: bool) -> None:
-            call = finish(selection, name, success=success)
+            call = finish(run.selection, name, success=success, after_search=name in run.found)
             await asyncio.to_thread(publish, call, self._callback)
 
         await (note_call(name) if tools else on_end(False))

@@ -12,6 +12,7 @@ from typing import Any
 from llama_index.core.llms import ChatMessage, MessageRole
 from llama_index.core.workflow import Context
 from llama_index_instrumentation.dispatcher import active_instrument_tags
+from llama_index_instrumentation.span import active_span_id
 
 from graphify_core.agents.conversation import Turn
 from graphify_core.ranking.options import shorten
@@ -30,19 +31,24 @@ class Step:
     Attributes:
         run: The id of the workflow's run; `None` outside one.
         before_model: Whether an agent is about to call its model.
-        before_tool: Whether an agent is about to call a tool, or is inside one.
+        before_tool: Whether an agent is about to call a tool.
+        in_tool: Whether a tool that an agent called is running.
     """
 
     run: str | None
     before_model: bool
     before_tool: bool
+    in_tool: bool
 
 
 def current_step() -> Step:
     """Return the step that is running."""
     tags = active_instrument_tags.get()
     event = tags.get("llamaindex.step.input_event")
-    return Step(tags.get("llamaindex.run_id"), event == "AgentSetup", event == "ToolCall")
+    # A tool runs in a span of its own, inside the span of the step that looked it up.
+    before_tool = event == "ToolCall" and ".call_tool-" in (active_span_id.get() or "")
+    in_tool = event == "ToolCall" and not before_tool
+    return Step(tags.get("llamaindex.run_id"), event == "AgentSetup", before_tool, in_tool)
 
 
 async def begin_turn(request: str, step: Step) -> list[Turn]:

@@ -244,3 +244,39 @@ async def test_small_talk_and_long_requests():
 def test_mistakes_name_their_fix(options, message):
     with pytest.raises(ArgumentError, match=message):
         GraphifyObjectRetriever.from_tools(**{"tools": make_tools(), **options})
+
+
+@pytest.mark.parametrize("query", ["parcel", "track a parcel", "track_parcel"])
+@pytest.mark.parametrize("is_async", [True, False])
+async def test_a_search_from_inside_a_tool_recovers_from_a_miss(query, is_async):
+    records = []
+    retriever = GraphifyObjectRetriever(make_tools(), callback=ToolSelectorCallback(records.append))
+
+    async def later(query: str):
+        return len(await retriever.aretrieve(query))
+
+    def now(query: str):
+        return len(retriever.retrieve(query))
+
+    search = make_tool("search", run=later if is_async else now)
+    llm, offered = scripted(calls("search", query=query), calls("track_parcel"))
+    await FunctionAgent(llm=llm, tools=[search], tool_retriever=retriever).run("wismo")
+    assert offered[:2] == [["search"], ["search", "track_parcel"]]
+    first, *searches, call = records
+    assert [each["trigger"] for each in searches] == ["search"] * (query != "track_parcel")
+    assert (call["selection_id"], call["call"]["after_search"]) == (first["selection_id"], True)
+
+
+async def test_a_made_up_name_of_several_words_is_no_selection():
+    records = []
+    retriever = GraphifyObjectRetriever(make_tools(), callback=ToolSelectorCallback(records.append))
+    llm, _ = scripted(calls("add a note"))
+    await FunctionAgent(llm=llm, tool_retriever=retriever).run("zip the folder")
+    assert len(records) == 1
+
+
+def test_options_of_the_middleware_are_refused_with_the_fix():
+    with pytest.raises(ArgumentError, match="ContextVar"):
+        GraphifyObjectRetriever(make_tools(), allow=lambda tool, context: context.is_admin)
+    with pytest.raises(ArgumentError, match="k= on a retriever"):
+        GraphifyObjectRetriever.from_tools(make_tools(), top_k=2)

@@ -1,6 +1,9 @@
 """What reaches instrumentation, the real OpenTelemetry SDK and the real LangSmith client."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from langsmith import trace
@@ -99,3 +102,28 @@ async def test_records_reach_langsmith(langsmith):
 async def test_a_failing_sink_never_fails_the_agent(caplog):
     await run_with_secrets(callback=ToolSelectorCallback(lambda record: 1 / 0))
     assert "The sink failed" in caplog.text
+
+
+def test_a_callback_given_both_ways_hears_once(monkeypatch):
+    records = []
+    callback = ToolSelectorCallback(records.append)
+    monkeypatch.setattr(get_dispatcher(), "event_handlers", [callback])
+    GraphifyObjectRetriever(make_tools(), callback=callback).retrieve("add a note")
+    assert len(records) == 1
+
+
+ALONE = """
+from graphify_integrations.llama_index import GraphifyObjectRetriever
+def add_note(): ...
+GraphifyObjectRetriever([add_note]).retrieve("add a note")
+"""
+
+
+def test_a_program_that_never_imports_langsmith_is_traced(langsmith):
+    settings = {
+        "LANGSMITH_ENDPOINT": f"http://127.0.0.1:{langsmith.server_port}",
+        "LANGSMITH_API_KEY": "stand-in",
+        "LANGSMITH_TRACING": "true",
+    }
+    subprocess.run([sys.executable, "-c", ALONE], env=os.environ | settings, check=True)
+    assert [run["name"] for run in langsmith.runs()] == ["select_tools"]

@@ -35,6 +35,19 @@ def checked_policy(allow: Policy | None) -> Callable[[Any], Allowed]:
     return lambda context: lambda tool: decide(tool, context)
 
 
+def checked_allow(allow: Policy | None) -> Allowed:
+    """Return the predicate of a retriever, which has no request's context to give.
+
+    Raises:
+        ArgumentError: `allow` is async, or needs more than a tool.
+    """
+    if callable(allow) and not _takes(allow, 1):
+        raise ArgumentError(
+            "A retriever's allow takes only (tool). Let it read who is asking from a ContextVar."
+        )
+    return checked_policy(allow)(None)
+
+
 def _takes(function: Callable[..., bool], count: int) -> bool:
     try:
         inspect.signature(function).bind(*[None] * count)

@@ -140,6 +140,11 @@ class Toolbox(Generic[T]):
         options: GraphOptions | None = None,
     ) -> None:
         self._options: GraphOptions = {**(options or {})}
+        for key in self._options.keys() & {"k", "top_k", "similarity_top_k"}:
+            raise ArgumentError(
+                f"{key!r} is not an option here. The number of tools is k= on a retriever, "
+                "and top_k= on the middleware and the Runnable."
+            )
         check_options(self._options)
         if graph is not None and (metadata or options):
             raise ArgumentError(
