@@ -14,10 +14,9 @@ from graphify_core.errors import CollectionError, did_you_mean, first_problem
 from graphify_core.learning.promoted import Learned
 from graphify_core.model import Model
 from graphify_core.ranking.sheet import KEYS
-from graphify_core.sources import Document
+from graphify_core.sources.document import COLLECTION_FORMAT, Document
 from graphify_core.tool import Tool
 
-FORMAT = "graphify-collection"
 VERSION = 1
 
 _SCALABLE = tuple(key for key in KEYS if key != "exact_name")
@@ -67,7 +66,7 @@ class Collection(Model):
 
 def is_collection(document: Document) -> bool:
     """Say whether a document is one of our collections."""
-    return isinstance(document.data, dict) and document.data.get("format") == FORMAT
+    return isinstance(document.data, dict) and document.data.get("format") == COLLECTION_FORMAT
 
 
 def read_collection(document: Document) -> Collection:
@@ -103,7 +102,8 @@ def write_collection(collection: Collection, path: str | os.PathLike[str]) -> No
     """
     body = collection.model_dump(mode="json", exclude_defaults=True, fallback=str)
     text = json.dumps(
-        {"format": FORMAT, "format_version": VERSION, "tools": [], **body}, separators=(",", ":")
+        {"format": COLLECTION_FORMAT, "format_version": VERSION, "tools": [], **body},
+        separators=(",", ":"),
     )
     try:
         write_atomically(Path(path), text)

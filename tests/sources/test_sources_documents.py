@@ -267,3 +267,27 @@ def test_the_size_limit_counts_decompressed_bytes(serve, monkeypatch):
     monkeypatch.setattr(limits, "MAX_SOURCE_BYTES", 10_000)
     with pytest.raises(LimitError):
         read_document(serve({"/a": packed}).url + "/a")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("docs", "<!doctype html>\n<style>\np { a: b; c: d }\n</style>", "HTML or XML page"),
+        ("a.json", "\ufeff\n<html>Sign in</html>", "HTML or XML page"),
+        ("a.yaml", "tools:\n\t- name: a\n", "line 2.*not tabs"),
+        ("a.json", "\ufeff\r\n", "is empty"),
+    ],
+)
+def test_a_common_mistake_is_named(write, name, text, cause):
+    with pytest.raises(SourceError, match=cause):
+        read_document(write(name, text))
+
+
+def test_a_description_in_memory_may_expand_only_in_step_with_its_size(monkeypatch):
+    monkeypatch.setattr(limits, "BASE_EXPANDED_CHARS", 100_000)
+    item = spec_with("#/components/schemas/Wide")["paths"]["/a"]
+    wide = {"properties": {f"p{number}": {} for number in range(200)}}
+    spec = {"openapi": "3.1.0", "components": {"schemas": {"Wide": wide}}}
+    assert catalog_from_tools({**spec, "paths": {"/a": item}}).tools
+    with pytest.raises(LimitError, match="for its size"):
+        catalog_from_tools({**spec, "paths": {f"/a{number}": item for number in range(50)}})

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from graphify_integrations import SourceError, ToolGraph
+from graphify_integrations import CollectionError, ToolGraph
 from graphify_integrations.cli import main
 
 
@@ -79,7 +79,7 @@ def test_a_collection_cut_short_is_refused_by_name(commerce, tmp_path):
     path = tmp_path / "collection.json"
     commerce.save(path)
     path.write_bytes(path.read_bytes()[:5000])
-    with pytest.raises(SourceError, match=r"collection\.json is not valid JSON"):
+    with pytest.raises(CollectionError, match=r"collection\.json is a damaged collection"):
         ToolGraph.load(path)
 
 

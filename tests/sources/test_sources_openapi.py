@@ -229,3 +229,17 @@ def test_methods_of_3_2_and_a_spec_without_operations():
     assert [tool.metadata.openapi.method for tool in catalog.tools] == ["QUERY", "COPY"]
     assert "GET /a: skipped" in str(catalog.notices[0])
     assert load({"/a": {}, "x-note": 1}).tools == ()
+
+
+@pytest.mark.parametrize(
+    ("item", "top", "notice"),
+    [
+        ({"get": {"parameters": [{"name": "q", "in": "query", "type": "uuid"}]}}, {}, "'uuid'"),
+        ({"post": {"requestBody": {"schema": STRING}}}, {}, "POST /a: the request body"),
+        ({"x-amazon-apigateway-any-method": {}}, {}, "/a: skipped: x-amazon"),
+        ({"get": {}}, {"x-ms-paths": {"/a?op=b": {"get": {}}}}, "x-ms-paths"),
+        ({}, {}, "no operation under paths"),
+    ],
+)
+def test_nothing_is_left_out_in_silence(item, top, notice):
+    assert notice in " ".join(map(str, load({"/a": item}, **top).notices))

@@ -250,3 +250,40 @@ def test_edges_that_graph_tool_call_does_not_mark(detected, kept):
     catalog = catalog_from_tools(data)
     assert [(edge.source, edge.target, edge.kind) for edge in catalog.edges] == kept
     assert bool(catalog.notices) == (not detected)
+
+
+A, B = {"name": "a", "parameters": SCHEMA}, {"name": "b", "parameters": SCHEMA}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [{"functionDeclarations": [A, B]}],
+        {"tools": [{"function_declarations": [A]}, B]},
+        {"toolConfig": {"tools": [{"toolSpec": A}, {"toolSpec": B}]}},
+        [{"result": {"tools": [A], "nextCursor": "2"}}, {"result": {"tools": [B]}}],
+        [{"type": "namespace", "name": "crm", "description": "Customers", "tools": [A, B]}],
+        {"Tools": [{"Name": "a", "InputSchema": SCHEMA}, {"name": "b", "schema": SCHEMA}]},
+        [{"name": "a", "parametersJsonSchema": SCHEMA}, {"name": "b", "args_schema": SCHEMA}],
+    ],
+)
+def test_groups_and_other_spellings_lose_no_tool_and_no_argument(data):
+    catalog = catalog_from_tools(data)
+    assert {tool.name: tool.parameters for tool in catalog.tools} == {"a": SCHEMA, "b": SCHEMA}
+    assert not catalog.notices
+
+
+def test_a_group_is_the_server_of_its_tools():
+    groups = [{"name": name, "tools": [{**A, "description": name}]} for name in ("hr", "depot")]
+    assert set(named(catalog_from_tools(groups))) == {"hr_a", "depot_a"}
+    assert only({"name": "agent", "tools": ["a", "b"]}).name == "agent"
+
+
+def test_arguments_in_shorthand_and_an_empty_bedrock_schema():
+    tool = only({"name": "a", "parameters": {"days": "int", "city": "Where to look"}})
+    assert tool.parameters["properties"] == {
+        "days": {"type": "integer"},
+        "city": {"description": "Where to look"},
+    }
+    tool = only({"toolSpec": {"name": "a", "inputSchema": {"json": {"type": "object"}}}})
+    assert tool.parameters["properties"] == {}

@@ -189,6 +189,8 @@ class ArgumentReader:
     def _body(self, body: Schema) -> _Body:
         media_type, media = self._media(body)
         if not media_type:
+            if "schema" in body:
+                self._note("the request body's schema is not under a media type; left out")
             return _Body()
         node, required = media.get("schema"), as_flag(body.get("required"))
         schema = self._resolver.merged(node)

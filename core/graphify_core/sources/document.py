@@ -13,7 +13,7 @@ import httpx
 
 from graphify_core import limits
 from graphify_core.catalog import Notice
-from graphify_core.errors import ArgumentError, SourceError
+from graphify_core.errors import ArgumentError, CollectionError, SourceError
 from graphify_core.sources.download import (
     Downloader,
     is_url,
@@ -25,6 +25,9 @@ from graphify_core.sources.download import (
 from graphify_core.sources.parsing import parse
 from graphify_core.sources.values import as_list
 
+COLLECTION_FORMAT = "graphify-collection"
+
+_OPENING_BYTES = 50
 _SUFFIXES = (".json", ".yaml", ".yml")
 _CHUNK_BYTES = 1 << 20
 
@@ -116,7 +119,15 @@ class Reader:
     def _document(self, raw: bytes, location: str, uri: str) -> "Document":
         self._bytes_left -= len(raw)
         notices: list[Notice] = []
-        data = parse(raw, location, notices)
+        try:
+            data = parse(raw, location, notices)
+        except SourceError as error:
+            if COLLECTION_FORMAT.encode() in raw[:_OPENING_BYTES]:
+                raise CollectionError(
+                    f"{location} is a damaged collection (it is cut short, or no longer JSON). "
+                    "Build it again from its source."
+                ) from error
+            raise
         return Document(data, location, tuple(notices), uri, self)
 
 

@@ -110,6 +110,11 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
 }
 
 
+def is_keyword(key: str) -> bool:
+    """Tell a JSON Schema keyword from the name of a field."""
+    return key in _CHECKS
+
+
 def types_of(schema: Schema) -> list[str]:
     """Return the JSON Schema types that a schema states or implies."""
     stated = schema.get("type")

@@ -113,8 +113,6 @@ def _why_not(data: Any) -> str:
     if "jsonrpc" in as_mapping(data) and "error" in data:
         message = as_name(as_mapping(data["error"]).get("message"))[:200]
         return f"it is a JSON-RPC error reply ({message!r}). Save a successful tools/list reply."
-    if isinstance(data, str) and data.lstrip().startswith("<"):
-        return "it is an HTML or XML page. Give the address of the JSON or YAML description."
     if "mcpServers" in as_mapping(data):
         return "it configures MCP servers. Save a server's tools/list reply and load that."
     return "expected an OpenAPI description, a list of tools, or an object with a 'tools' list."

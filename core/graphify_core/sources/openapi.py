@@ -68,7 +68,7 @@ def catalog_from_openapi(document: Document) -> Catalog:
 class _Description:
     def __init__(self, document: Document) -> None:
         self._spec: Mapping[str, Any] = document.data
-        self._report = Report(document)
+        self._report = Report(document, is_whole=True)
         self._resolver = Resolver(document, self._report)
         self._arguments = ArgumentReader(self._spec, self._resolver)
         self._outliner = Outliner(self._resolver)
@@ -89,6 +89,11 @@ class _Description:
         if self._skipped and not endpoints:
             problems = "; ".join(map(str, list(self._report.notices)[:2]))
             raise SourceError(f"{self._report.location} has no usable operation. {problems}")
+        self._report.place = ""
+        if not endpoints:
+            self._report.note("there is no operation under paths, so there are no tools")
+        if self._spec.get("x-ms-paths"):
+            self._report.note("the operations under x-ms-paths are left out")
         self._resolver.check_components()
         names = distinct_names([endpoint.name_choices() for endpoint in endpoints])
         tools = [self._tool(*pair) for pair in zip(endpoints, names, strict=True)]
@@ -132,6 +137,8 @@ class _Description:
         for key, node in item.items():
             if str(key).lower() in _METHODS:
                 yield key.upper(), node
+            elif key == "x-amazon-apigateway-any-method":
+                self._report.note(f"skipped: {key} names no HTTP method")
             elif key not in _PATH_ITEM_KEYS and not str(key).startswith("x-"):
                 self._skip(path[:200], f"{key!r} is not an HTTP method")
         for key, node in as_mapping(item.get("additionalOperations")).items():

@@ -24,16 +24,21 @@ _WORDS = {
 }
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,40})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:[a-z]+")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?A-Za-z]")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 # Gives the value of a repeated key from the key and its two values. Without one, the last wins.
 OnRepeat = Callable[[str, Any, Any], Any] | None
 
 
+class EmptyFileError(SourceError):
+    """A file holds nothing but space and comments."""
+
+
 def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat = None) -> Any:
     """Parse a file as JSON or, unless its name ends in `.json`, as YAML."""
-    if not raw.strip():
-        raise SourceError(f"{location} is empty. Give a JSON or YAML file.")
+    if _MARKUP.match(raw):
+        raise SourceError(f"{location} is an HTML or XML page. Give the JSON or YAML file itself.")
     if sum(map(raw.count, (b",", b"[", b"{"))) > limits.MAX_VALUES:
         raise _too_many(location)
     try:
@@ -43,7 +48,8 @@ def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat 
     except (LimitError, SourceError):
         raise
     except ValueError as error:
-        if location.lower().endswith(".json"):
+        is_blank = isinstance(error, json.JSONDecodeError) and not error.doc.strip()
+        if location.lower().endswith(".json") and not is_blank:
             raise SourceError(f"{location} is not valid JSON: {_problem(error)}") from None
     # Block YAML has no commas, and parsing it up to the limit would take a minute.
     if raw.count(b"\n") + raw.count(b": ") > limits.MAX_VALUES:
@@ -63,6 +69,8 @@ def _problem(error: Exception) -> str:
         return f"{error.msg} (line {error.lineno}, column {error.colno}). Correct the file there."
     if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
         place = f"line {mark.line + 1}, column {mark.column + 1}"
+        if "cannot start any token" in str(error.problem):
+            return f"{error.problem} ({place}). Indent with spaces, not tabs, or quote the value."
         return f"{error.problem} ({place}). Correct the file there."
     if isinstance(error, (UnicodeDecodeError, yaml.reader.ReaderError)):
         offset = error.start if isinstance(error, UnicodeDecodeError) else error.position
@@ -159,8 +167,10 @@ class _YamlBuilder:
             self._event = event
             self._read(event)
         documents = [document for document in self._open[0].value if document is not None]
-        if len(documents) != 1:
-            found = f"holds {len(documents)} YAML documents" if documents else "is empty"
+        if not documents:
+            raise EmptyFileError(f"{self._location} is empty. Give a JSON or YAML file.")
+        if len(documents) > 1:
+            found = f"holds {len(documents)} YAML documents"
             raise SourceError(f"{self._location} {found}. Give a file with exactly one document.")
         return documents[0]
 

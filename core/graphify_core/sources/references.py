@@ -1,6 +1,7 @@
 """Following `$ref`s and `allOf`, without recursion and at a bounded cost."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,18 +17,24 @@ ALTERNATIVES = ("anyOf", "oneOf")
 COMPONENT = "$component"
 # What it costs to look at a key, beside `limits.VALUE_CHARS` to write a value.
 _KEY_CHARS = 10
+_UNSIZED = limits.MAX_EXPANDED_CHARS
 
 
 class Report:
-    """The notices of one load, and the work that it has left."""
+    """The notices of one load, and the work that it has left.
 
-    def __init__(self, document: Document) -> None:
+    The work allowed grows with the bytes read or, for one whole description in memory, with its
+    size. Tools in memory have no size, since they may be functions or share one schema.
+    """
+
+    def __init__(self, document: Document, *, is_whole: bool = False) -> None:
         self.location = document.location
         self.place = ""
         self.notices = dict.fromkeys(document.notices)
         self._reader = document.reader
+        self._size = cache(lambda: _size_of(document.data) if is_whole else _UNSIZED)
         self._spent = 0
-        self._allowed = 0
+        self._allowed = min(limits.BASE_EXPANDED_CHARS, limits.MAX_EXPANDED_CHARS)
 
     def note(self, message: str) -> None:
         """Record a repair at the place that is being read."""
@@ -39,15 +46,26 @@ class Report:
         self._spent += values * limits.VALUE_CHARS + chars
         if self._spent <= self._allowed:
             return
-        self._allowed = limits.MAX_EXPANDED_CHARS
-        if self._reader:
-            earned = limits.EXPANDED_CHARS_PER_BYTE * self._reader.bytes_read
-            self._allowed = min(self._allowed, limits.BASE_EXPANDED_CHARS + earned)
+        size = self._reader.bytes_read if self._reader else self._size()
+        earned = limits.BASE_EXPANDED_CHARS + limits.EXPANDED_CHARS_PER_BYTE * size
+        self._allowed = min(earned, limits.MAX_EXPANDED_CHARS)
         if self._spent > self._allowed:
             raise LimitError(
                 f"{self.location} expands to more than {self._allowed:,} characters when its $refs "
                 "are followed, which is the limit for its size. Split it into several sources."
             )
+
+
+def _size_of(data: Any) -> int:
+    """Return about how many bytes data would take in a file, counting a shared part once."""
+    size, pending, seen = 0, [data], set()
+    while pending:
+        node = pending.pop()
+        size += len(node) if isinstance(node, str) else _KEY_CHARS
+        if isinstance(node, (Mapping, list, tuple)) and id(node) not in seen:
+            seen.add(id(node))
+            pending += (*node, *node.values()) if isinstance(node, Mapping) else node
+    return size
 
 
 def ref_of(node: Any) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 from graphify_core.sources.document import Document
 from graphify_core.sources.keywords import constraints_of, is_sound, json_size, types_of
 from graphify_core.sources.references import ALTERNATIVES, Report, Resolver, Schema
-from graphify_core.sources.values import as_flag, as_list, as_mapping, shorten
+from graphify_core.sources.values import as_flag, as_list, as_mapping, as_name, shorten
 
 # Providers refuse schemas that are nested much deeper.
 _MAX_DEPTH = 10
@@ -112,6 +112,8 @@ class Inliner:
         key = id(source), description_chars
         if key not in self._shapes:
             own = constraints_of(source)
+            if "type" not in own and (unknown := as_name(source.get("type"))):
+                self._resolver.report.note(f"the type {unknown[:40]!r} is not known; left out")
             if description := self._resolver.text(source.get("description")):
                 own["description"] = shorten(description, description_chars)
             if "array" in types_of(source):

@@ -1,10 +1,13 @@
 """Tools from MCP, OpenAI and Anthropic tool dicts."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+from graphify_core import limits
+from graphify_core.sources.keywords import is_keyword, types_of
 from graphify_core.sources.names import is_safe
 from graphify_core.sources.outline import Outliner
 from graphify_core.sources.references import Report
@@ -13,50 +16,88 @@ from graphify_core.sources.stated import lay_over
 from graphify_core.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
 from graphify_core.tool import Tool
 
-_SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters", "arguments")
-_WRAPPERS = ("function", "custom", "toolSpec")
-_LIST_KEYS = ("tools", "functions", "functionDeclarations", "function_declarations")
+# Keys are spelt as `_folded` leaves them.
+_SCHEMA_KEYS = (
+    "inputschema",
+    "parameters",
+    "parametersjsonschema",
+    "arguments",
+    "argsschema",
+    "schema",
+)
+_WRAPPERS = ("function", "custom", "toolspec")
+_ENVELOPES = ("result", "toolconfig")
+_LIST_KEYS = ("tools", "functions", "functiondeclarations")
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _LABELS = ("title", "server", "category", "originalName")
 # Like unknown metadata, unknown annotations may be secrets, so only these are kept.
 _ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
 
 
+def _folded(value: Any) -> dict[str, Any]:
+    """Return what a mapping sets, by keys that are the same in camel, snake and Pascal case."""
+    return {
+        str(key).replace("_", "").lower(): item
+        for key, item in as_mapping(value).items()
+        if item is not None
+    }
+
+
 def entries_of(data: Any, report: Report) -> list[Any] | None:
     """Return the entries of a tool list in any of its wrappings, or `None` if it is not one."""
-    if isinstance(data, list):
-        return data
-    holder = as_mapping(as_mapping(data).get("result", data))
-    for key in _LIST_KEYS:
-        entries = holder.get(key)
+    holder = _holder(data)
+    entries = data if isinstance(data, list) else _listed(holder)
+    if entries is None:
+        is_tool = "name" in holder and not holder.keys().isdisjoint(_SCHEMA_KEYS)
+        return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
+    if holder.get("nextcursor"):
+        report.note("this is one page of a longer list; load the other pages too")
+    return list(islice(_ungrouped(entries), limits.MAX_TOOLS + 1))
+
+
+def _holder(data: Any) -> dict[str, Any]:
+    fields = _folded(data)
+    return next((_folded(fields[key]) for key in _ENVELOPES if key in fields), fields)
+
+
+def _listed(holder: Mapping[str, Any]) -> list[Any] | None:
+    for entries in map(holder.get, _LIST_KEYS):
         if isinstance(entries, Mapping):
-            entries = [
+            return [
                 {"name": name, **entry} if isinstance(entry, Mapping) else entry
                 for name, entry in entries.items()
             ]
         if isinstance(entries, (list, tuple)):
-            if holder.get("nextCursor"):
-                report.note("this is one page of a longer list; load the other pages too")
             return list(entries)
-    is_tool = "name" in holder and not holder.keys().isdisjoint(_SCHEMA_KEYS)
-    return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
+    return None
+
+
+def _ungrouped(entries: list[Any]) -> Iterator[Any]:
+    """Open the entries that are lists themselves: a server, a namespace, or one page of replies."""
+    for entry in entries:
+        group = _holder(entry)
+        members = _listed(group) if group.keys().isdisjoint(_SCHEMA_KEYS) else None
+        if members is None or not all(isinstance(member, Mapping) for member in members):
+            yield entry
+        else:
+            server = group.get("server") or group.get("name")
+            yield from ({"server": server, **member} for member in members)
 
 
 def tool_from_dict(entry: Any, report: Report) -> Tool | None:
     """Return the tool that an entry describes, or report why there is none."""
-    fields = as_mapping(entry)
+    fields = _folded(entry)
     for key in _WRAPPERS:
-        if key in fields:
-            fields = {**fields, **as_mapping(fields[key])}
+        fields |= _folded(fields.get(key))
     name = as_name(fields.get("name"))
     if not name:
-        report.note("skipped: it has no name" if fields else "skipped: it is not a tool object")
+        report.note(f"skipped: it {'has no name' if as_mapping(entry) else 'is not a tool object'}")
         return None
     report.place += f" ({name[:80]})"
     if name != fields["name"]:
         report.note("the name is not one line of text; repaired")
     annotations = _annotations(fields)
-    output = as_mapping(fields.get("outputSchema") or fields.get("output_schema"))
+    output = as_mapping(fields.get("outputschema"))
     tool = Tool(
         name=name,
         safe_name=name if is_safe(name) else "",
@@ -68,7 +109,7 @@ def tool_from_dict(entry: Any, report: Report) -> Tool | None:
         output_schema=Outliner(standalone(output, report)).outline(output) if output else None,
         tags=as_names(fields.get("tags")),
         annotations=annotations,
-        depends_on=as_names(fields.get("depends_on") or fields.get("dependsOn")),
+        depends_on=as_names(fields.get("dependson")),
         deprecated=as_flag(fields.get("deprecated")),
     )
     if stated := as_mapping(fields.get("metadata")):
@@ -80,9 +121,9 @@ def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
     found: dict[str, str | bool] = {}
     if server := as_name(fields.get("server")):
         found["server"] = server
-    for given, value in as_mapping(fields.get("annotations")).items():
-        key = _ANNOTATIONS.get(str(given).replace("_", "").lower())
-        if key in _HINTS and value is not None:
+    for given, value in _folded(fields.get("annotations")).items():
+        key = _ANNOTATIONS.get(given)
+        if key in _HINTS:
             found[key] = as_flag(value)
         elif key and as_name(value):
             found[key] = as_name(value)
@@ -101,13 +142,22 @@ def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any
         return {}
     if "properties" in schema:
         return schema
-    if schema.keys() == {"json"} and "properties" in as_mapping(schema["json"]):
-        return as_mapping(schema["json"])
+    inner = as_mapping(schema.get("json"))
+    if schema.keys() == {"json"} and ("toolspec" in fields or "properties" in inner):
+        return inner
+    is_text = "type" not in schema and all(isinstance(value, str) for value in schema.values())
+    if is_text and not all(map(is_keyword, schema)):
+        return {"properties": {name: _schema_of_text(text) for name, text in schema.items()}}
     lists_fields = schema.keys().isdisjoint(("$defs", "definitions")) and all(
         isinstance(value, Mapping) and key != "additionalProperties"
         for key, value in schema.items()
     )
     return {"properties": schema} if schema and lists_fields else schema
+
+
+def _schema_of_text(text: str) -> dict[str, str]:
+    """Read an argument that is given as `"city": "str"` or as `"city": "Where to look"`."""
+    return {"type": text} if types_of({"type": text}) else {"description": text}
 
 
 def _schema_of_list(arguments: list[Any], report: Report) -> dict[str, Any]:
