@@ -197,3 +197,46 @@ def test_gitea_branch(run, shared):
     source = shlex.quote(str(shared / "suites/gitea/openapi.json"))
     out = run(f"search 'get rid of the branch spike/graphql' -s {source} -k 5 --scores").out
     assert re.search(r"#1 .* repoDeleteBranch ", out)
+
+
+def test_a_path_may_start_with_a_tilde_and_may_not_be_empty(run, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    Path("words.csv").write_text("zorblat,order\n")
+    assert run("build -s tools.json --vocabulary=~/words.csv --output=~/c.json").status == 0
+    assert "list_orders" in run("search zorblat -s c.json --html=~/page.html").out
+    assert Path("page.html").exists()
+    assert "also an input" in run("search x -s c.json --html=~/c.json").err
+    for line in ("search x -s ''", "search x -s c.json --overlay ''", "show ''"):
+        assert "its path is empty" in run(line).err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["", "# Nothing yet\r\n"])
+def test_an_overlay_with_nothing_in_it_changes_nothing(run, text, encoding):
+    Path("overlay.yaml").write_text(text, encoding)
+    search = "search order -s tools.json"
+    assert run(f"{search} --overlay overlay.yaml") == run(search)
+
+
+def test_a_label_says_when_its_tool_is_hidden(run):
+    Path("overlay.yaml").write_text("hidden: [cancel_order]")
+    status, _, err = run(f"{EVAL} --overlay overlay.yaml")
+    assert status == 2
+    assert "line 2: 'cancel_order' is hidden by an overlay" in err
+
+
+def test_show_draws_a_search_alike_however_it_was_stored(run):
+    out = run("search 'cancel order 7' -s commerce.yaml --json").out
+    Path("appended.json").write_text(out * 2)
+    exported = json.dumps(json.loads(out, parse_int=float), sort_keys=True)
+    Path("exported.jsonl").write_text(f"{exported}\n" * 2)
+    assert run("show appended.json --scores") == run("show exported.jsonl --scores")
+    assert run("show appended.json").out.count("<- target") == 2
+    Path("damaged.json").write_text(out.replace('"score":', "score:", 1))
+    assert "line 5 column" in run("show damaged.json").err
+
+
+def test_a_huge_top_k_means_every_match(run):
+    search = "search order -s tools.json -k"
+    assert run(f"{search} {10**30}") == run(f"{search} 5")

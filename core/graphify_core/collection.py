@@ -2,15 +2,14 @@
 
 import json
 import os
-import secrets
 from collections.abc import Set
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, model_validator
 
 from graphify_core.edge import Edge
 from graphify_core.errors import CollectionError, did_you_mean, first_problem
+from graphify_core.files import write_atomically
 from graphify_core.learning.promoted import Learned
 from graphify_core.model import Model
 from graphify_core.ranking.sheet import KEYS
@@ -105,25 +104,4 @@ def write_collection(collection: Collection, path: str | os.PathLike[str]) -> No
         {"format": COLLECTION_FORMAT, "format_version": VERSION, "tools": [], **body},
         separators=(",", ":"),
     )
-    try:
-        write_atomically(Path(path), text)
-    except OSError as error:
-        raise CollectionError(
-            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you can write to."
-        ) from error
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Replace a file in one step, keeping its permissions and any link to it."""
-    path = path.resolve()
-    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
-    try:
-        with draft.open("x", encoding="utf-8") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, text, CollectionError)

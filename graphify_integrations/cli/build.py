@@ -36,6 +36,6 @@ def _holds_collection(path: str) -> bool:
     from graphify_core.sources import read_document
 
     try:
-        return Path(path).is_file() and is_collection(read_document(path))
-    except (GraphifyError, OSError):
+        return Path(path).expanduser().is_file() and is_collection(read_document(path))
+    except (GraphifyError, OSError, RuntimeError):
         return False

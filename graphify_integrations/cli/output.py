@@ -109,7 +109,7 @@ def activity(first: str) -> Iterator[Callable[[str], None]]:
 
 def check_destination(path: str, inputs: Iterable[str | None]) -> None:
     """Refuse, before any slow work, a destination that is no file or would replace an input."""
-    destination = Path(path)
+    destination = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
     try:
         if path == "-" or (destination.exists() and not destination.is_file()):
             raise click.ClickException(f"Cannot write {path!r}: name an ordinary file.")

@@ -131,5 +131,5 @@ def _fixes(report: Json) -> Iterator[list[Block]]:
         advice = "No change that the evidence supports is enough. Write a better summary, or "
         yield [Line(f"{advice}look at why the winner matches.", "warn")]
     if report["overlay_text"]:
-        yield [Line("Paste at the end of your overlay file:", "strong")]
+        yield [Line("Paste at the end of a new or existing YAML overlay file:", "strong")]
         yield [Code(report["overlay_text"].rstrip())]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
@@ -9,11 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphify_core.agents.record import VERSION
 from graphify_core.errors import SourceError, first_problem
-from graphify_core.evaluation.reading import read_text
+from graphify_core.files import read_text
 from graphify_integrations.display.view import Json
 
 _Points = Annotated[float, Field(gt=-1e9, lt=1e9)]
+# Exporters with one type of number write 62 as 62.0.
+_Count = Annotated[float, Field(ge=0, lt=1e15, multiple_of=1)]
 _Object = dict[str, Any]
+_VISIBLE = re.compile(r"\S")
 # Where a tracer's export keeps a record, outermost first.
 _WRAPPERS = ("extra", "metadata", "graphify")
 
@@ -47,7 +51,7 @@ class _Query(_Part):
 
 
 class _Stats(_Part):
-    token_budget_used: int | None = None
+    token_budget_used: _Count | None = None
     notes: list[str] = []
 
 
@@ -56,9 +60,9 @@ class _Ranking(_Stats):
     target_selector: _Verdict = _Verdict()
     query: _Query = _Query()
     stats: _Stats = _Stats()
-    catalog_size: int | None = None
-    tools_bound: int = 0
-    tokens_used: int = 0
+    catalog_size: _Count | None = None
+    tools_bound: _Count = 0
+    tokens_used: _Count = 0
     call: _Object = {}
 
 
@@ -88,7 +92,7 @@ def checked_ranking(data: Any, place: str) -> Json:
 
 
 def read_rankings(path: str | os.PathLike[str]) -> list[Json]:
-    """Read one JSON value, an array of them, or JSON Lines.
+    """Read JSON values one after another, each a ranking or an array of them.
 
     Raises:
         SourceError: The file cannot be read, or holds something else.
@@ -101,19 +105,17 @@ def read_rankings(path: str | os.PathLike[str]) -> list[Json]:
 
 
 def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    try:
-        whole = json.loads(text)
-    except (ValueError, RecursionError):
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                yield f"{name}, line {number}", _line(line, f"{name}, line {number}")
-    else:
-        items = enumerate(whole if isinstance(whole, list) else [whole], 1)
-        yield from ((f"{name}, record {number}", item) for number, item in items)
-
-
-def _line(line: str, place: str) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        raise SourceError(f"{place}: not valid JSON. Write one whole record a line.") from None
+    decode, start, end, line = json.JSONDecoder().raw_decode, 0, 0, 1
+    while found := _VISIBLE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decode(text, start)
+        except (ValueError, RecursionError) as error:
+            problem = error if isinstance(error, json.JSONDecodeError) else "too large or too deep"
+            raise SourceError(
+                f"{name}, line {line}: not valid JSON ({problem}). Correct or remove that record."
+            ) from None
+        if isinstance(value, list):
+            yield from ((f"{name}, record {number}", item) for number, item in enumerate(value, 1))
+        else:
+            yield f"{name}, line {line}", value

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from graphify_core.collection import write_atomically
 from graphify_core.diagnostics import Checkup, Diagnosis
-from graphify_core.errors import ArgumentError, SourceError
+from graphify_core.errors import ArgumentError
 from graphify_core.evaluation import Evaluation
+from graphify_core.files import write_atomically
 from graphify_core.graph import ToolGraph
 from graphify_core.ranking.options import Allow
 from graphify_core.response import retrieve_graphify
@@ -48,10 +47,7 @@ class Report:
         Raises:
             SourceError: The file cannot be written.
         """
-        try:
-            write_atomically(Path(path), self.to_html())
-        except OSError as error:
-            raise SourceError(f"Cannot write {path}: {error.strerror}.") from error
+        write_atomically(path, self.to_html())
 
     def _repr_html_(self) -> str:
         return web.fragment(self._page)

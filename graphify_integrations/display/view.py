@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from graphify_core.ranking.sheet import KEYS
 from graphify_integrations.display.text import plain
 
 Json = Mapping[str, Any]
@@ -82,8 +83,8 @@ class RankingView:
         rows: The tools, best first.
         verdict: The selector's verdict, if there is one.
         offered: How many tools the model was given.
-        tokens: What their schemas cost it.
-        catalog_size: How many tools the rows were picked from.
+        tokens: What their schemas cost it; 0 if that is unknown.
+        catalog_size: How many tools the rows were picked from; 0 if that is unknown.
         notes: Codes for whatever did not go as configured.
         record: For a trace record, its id and what set it off.
         call: For the record of a call, the tool and how it went.
@@ -96,8 +97,8 @@ class RankingView:
     rows: tuple[RowView, ...]
     verdict: VerdictView | None
     offered: int
-    tokens: int | None
-    catalog_size: int | None
+    tokens: int
+    catalog_size: int
     notes: tuple[str, ...]
     record: str
     call: str
@@ -117,9 +118,9 @@ def ranking_view(
         aliases=_texts(query, "aliases")[:_ALIASES_SHOWN],
         rows=rows,
         verdict=_verdict(selector) if selector else None,
-        offered=response.get("tools_bound", len(rows)),
-        tokens=response.get("tokens_used", stats.get("token_budget_used")),
-        catalog_size=catalog_size or response.get("catalog_size"),
+        offered=int(response.get("tools_bound", len(rows))),
+        tokens=int(response.get("tokens_used", stats.get("token_budget_used")) or 0),
+        catalog_size=int(catalog_size or response.get("catalog_size") or 0),
         notes=_texts(stats, "notes"),
         record=_record(response) if "selection_id" in response else "",
         call=_call(call) if call else "",
@@ -143,7 +144,9 @@ def _call(call: Json) -> str:
 def row_view(rank: int, row: Json, selector: Json) -> RowView:
     """Make the view of one row of `results`, given the verdict on them all."""
     breakdown, evidence = row["score_breakdown"], row.get("semantic_evidence", {})
-    points = {plain(k): float(v) for k, v in breakdown.items() if not isinstance(v, bool)}
+    # A store may have sorted the keys, and a bar should look the same wherever it came from.
+    keys = dict.fromkeys(key for key in (*KEYS, *breakdown) if key in breakdown)
+    points = {plain(k): float(breakdown[k]) for k in keys if not isinstance(breakdown[k], bool)}
     expanded_from = plain(row["expanded_from"]) if row.get("expanded_from") else None
     return RowView(
         rank=rank,

@@ -13,7 +13,8 @@ from graphify_core.diagnostics.lookalikes import lookalikes
 from graphify_core.diagnostics.probing import PROBING
 from graphify_core.errors import ArgumentError, SourceError, did_you_mean
 from graphify_core.evaluation.labels import LabelledRequest, labelled_request
-from graphify_core.evaluation.reading import read_requests, read_text
+from graphify_core.evaluation.reading import read_requests
+from graphify_core.files import read_text
 from graphify_core.graph import ToolGraph, fitted, rank
 from graphify_core.language.tokenizer import words
 from graphify_core.ranking.options import Search, checked_search, shorten

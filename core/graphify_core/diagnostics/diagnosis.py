@@ -19,7 +19,7 @@ from graphify_core.response import response, row_evidence
 _EXPLANATIONS: dict[Stage, str] = {
     "hidden": "An overlay hides it, so it is not indexed.",
     "not_allowed": "allow rules it out before ranking.",
-    "not_reached": "No word of the request reaches its text, so it was never a candidate.",
+    "not_reached": "No word of the request, common verbs aside, reaches its text.",
     "not_shortlisted": "The request reaches its text too weakly to make it a candidate.",
     "outscored": "It was a candidate, but scored too little to be offered.",
     "over_budget": "It ranks high enough, but its schema does not fit the token budget.",
@@ -41,8 +41,6 @@ class Diagnosis:
         resolved: Whether trying them got the tool offered, or selected if it was offered already.
         row: Its points.
         winner: The first row, unless that is the tool itself.
-        ranking: The result of the search.
-        top_k: The most rows that the search could return.
     """
 
     tool: str
@@ -52,8 +50,8 @@ class Diagnosis:
     resolved: bool
     row: ScoredTool | None = field(repr=False)
     winner: ScoredTool | None = field(repr=False)
-    ranking: Ranking = field(repr=False)
-    top_k: int = field(repr=False)
+    _ranking: Ranking = field(repr=False)
+    _top_k: int = field(repr=False)
 
     @property
     def overlay(self) -> dict[str, Any]:
@@ -77,11 +75,11 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         """Return the diagnosis as plain JSON data. It holds the request, unlike a trace."""
         return {
-            "request": self.ranking.request.text,
+            "request": self._ranking.request.text,
             "tool": self.tool,
             "rank": self.rank,
-            "top_k": self.top_k,
-            "catalog_size": len(self.ranking.index.tools),
+            "top_k": self._top_k,
+            "catalog_size": len(self._ranking.index.tools),
             "stage": self.stage,
             "explanation": _EXPLANATIONS[self.stage],
             "row": row_evidence(self.row) if self.row else None,
@@ -91,7 +89,7 @@ class Diagnosis:
             "resolved": self.resolved,
             "overlay": self.overlay,
             "overlay_text": self.overlay_text,
-            "response": response(self.ranking),
+            "response": response(self._ranking),
         }
 
 

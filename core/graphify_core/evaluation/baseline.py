@@ -4,15 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from pydantic import ValidationError
 
-from graphify_core.collection import write_atomically
 from graphify_core.errors import SourceError, first_problem
 from graphify_core.evaluation.labels import LabelledRequest
 from graphify_core.evaluation.metrics import DEPTH
-from graphify_core.evaluation.reading import read_text
+from graphify_core.files import read_text, write_atomically
 from graphify_core.model import Model
 from graphify_core.ranking.sheet import DECIMALS
 
@@ -86,12 +84,7 @@ def write_baseline(
     )
     lines = ",\n".join(json.dumps(entry.model_dump(exclude_defaults=True)) for entry in entries)
     text = f'{{"format": "{FORMAT}", "format_version": {VERSION}, "requests": [\n{lines}\n]}}\n'
-    try:
-        write_atomically(Path(path), text)
-    except OSError as error:
-        raise SourceError(
-            f"Cannot write {path}: {error.strerror}. Name a file in a folder that you can write to."
-        ) from error
+    write_atomically(path, text)
 
 
 def read_baseline(path: str | os.PathLike[str]) -> dict[Key, Ranked]:

@@ -18,10 +18,10 @@ from graphify_core.evaluation.baseline import (
 from graphify_core.evaluation.labels import LabelledRequest, labelled_request, resolve_names
 from graphify_core.evaluation.metrics import DEPTH, mean_metrics, measure
 from graphify_core.evaluation.reading import read_placed
+from graphify_core.files import FilePath
 from graphify_core.graph import ToolGraph
 from graphify_core.ranking.options import positive
 
-FilePath = str | os.PathLike[str]
 Requests = FilePath | Iterable[LabelledRequest | Mapping[str, Any]]
 
 
@@ -167,11 +167,10 @@ def checked_requests(
         raise ArgumentError(f"requests must be a path or a list, not {type(requests).__name__}.")
     if limit is not None:
         placed = placed[: positive("limit", limit)]
-    labelled = resolve_names(placed, graph.tools)
+    labelled = resolve_names(placed, graph.tools, graph.hidden)
     if not any(request.relevant for request in labelled):
         raise SourceError(
-            f"None of the {len(labelled):,} requests taken from {source} names a relevant tool, "
-            "so there is nothing to measure."
+            f"No request taken from {source} names a relevant tool, so there is nothing to measure."
         )
     return labelled
 

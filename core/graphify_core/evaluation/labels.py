@@ -1,6 +1,6 @@
 """A labelled request, and checking its labels against a catalog."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -87,7 +87,9 @@ def labelled_request(row: object, place: str) -> LabelledRequest:
         ) from None
 
 
-def resolve_names(placed: Placed, tools: Mapping[str, Tool]) -> list[LabelledRequest]:
+def resolve_names(
+    placed: Placed, tools: Mapping[str, Tool], hidden: Set[str]
+) -> list[LabelledRequest]:
     """Return the requests with each label as a tool's own name; its `safe_name` is accepted.
 
     Raises:
@@ -101,7 +103,7 @@ def resolve_names(placed: Placed, tools: Mapping[str, Tool]) -> list[LabelledReq
         if name and name not in names
     ]
     if unknown:
-        raise SourceError(_unknown_message(unknown, list(tools)))
+        raise SourceError(_unknown_message(unknown, list(tools), hidden))
 
     def own(labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(names[label] for label in labels if label)
@@ -118,9 +120,13 @@ def resolve_names(placed: Placed, tools: Mapping[str, Tool]) -> list[LabelledReq
     ]
 
 
-def _unknown_message(unknown: Sequence[tuple[str, str]], names: Sequence[str]) -> str:
+def _unknown_message(
+    unknown: Sequence[tuple[str, str]], names: Sequence[str], hidden: Set[str]
+) -> str:
     lines = [
-        f"{place}: {name!r} is not a tool of this catalog.{did_you_mean(name, names)}"
+        f"{place}: {name!r} is hidden by an overlay. Unhide it, or change the label."
+        if name in hidden
+        else f"{place}: {name!r} is not a tool of this catalog.{did_you_mean(name, names)}"
         for place, name in unknown[:_UNKNOWN_SHOWN]
     ]
     if rest := len(unknown) - len(lines):

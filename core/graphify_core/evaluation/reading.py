@@ -8,12 +8,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from graphify_core import limits
-from graphify_core.errors import LimitError, SourceError
+from graphify_core.errors import SourceError
 from graphify_core.evaluation.labels import LabelledRequest, Placed, labelled_request
+from graphify_core.files import read_text
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
@@ -43,25 +42,6 @@ def read_placed(path: str | os.PathLike[str]) -> Placed:
     rows = _json_rows(text, name) if is_json else _table_rows(text, name)
     places = ((f"{name}, line {line}", row) for line, row in rows)
     return [(place, labelled_request(row, place)) for place, row in places]
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """Read a user's UTF-8 file."""
-    try:
-        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
-            too_large = os.fstat(file.fileno()).st_size > limits.MAX_SOURCE_BYTES
-            text = "" if too_large else file.read(limits.MAX_SOURCE_BYTES + 1)
-    except UnicodeDecodeError:
-        raise SourceError(
-            f"{path} is not UTF-8 text. Save it again as UTF-8; a spreadsheet calls it 'CSV UTF-8'."
-        ) from None
-    except (OSError, ValueError, RuntimeError) as error:
-        raise SourceError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    if too_large or len(text) > limits.MAX_SOURCE_BYTES:
-        raise LimitError(
-            f"{path} is over the limit of {limits.MAX_SOURCE_BYTES:,} bytes. Split it."
-        )
-    return text
 
 
 def _json_rows(text: str, name: str) -> Rows:

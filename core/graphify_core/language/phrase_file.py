@@ -2,9 +2,9 @@
 
 import os
 import re
-from pathlib import Path
 
 from graphify_core.errors import SourceError
+from graphify_core.files import read_text
 
 _SEPARATOR = re.compile(r"\t|[,;=|]")
 
@@ -15,12 +15,7 @@ def read_vocabulary(path: str | os.PathLike[str]) -> dict[str, str]:
     Raises:
         SourceError: The file cannot be read, or a line lacks one of its two parts.
     """
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise SourceError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise SourceError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    text = read_text(path)
     entries = {}
     for number, line in enumerate(text.splitlines(), 1):
         cells = [cell for part in _SEPARATOR.split(line) if (cell := part.strip(' "\xa0'))]

@@ -2,19 +2,17 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from graphify_core import limits
-from graphify_core.errors import LimitError, SourceError
-from graphify_core.sources.parsing import parse
+from graphify_core.errors import SourceError
+from graphify_core.files import read_bytes
+from graphify_core.sources.parsing import EmptyFileError, parse
 from graphify_core.sources.values import as_list
 
-_CONTENT = re.compile(rb"^(?:\xef\xbb\xbf)?+[ \t]*(?!---\s*$)[^#\s]", re.MULTILINE)
 _WIDTH = 70
 # Keys that hold a list, which may be written as a lone value.
 _LISTS = ("aliases", "examples", "depends_on", "hidden")
@@ -27,16 +25,7 @@ def read_overlay_file(path: str | os.PathLike[str]) -> Any:
         SourceError: It cannot be read or parsed, or gives one key two values.
         LimitError: It is too large.
     """
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            raw = file.read(limits.MAX_OVERLAY_BYTES + 1)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise SourceError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    if len(raw) > limits.MAX_OVERLAY_BYTES:
-        raise LimitError(
-            f"{path} is over the limit of {limits.MAX_OVERLAY_BYTES:,} bytes for an overlay. "
-            "Split it into several."
-        )
+    raw = read_bytes(path, limits.MAX_OVERLAY_BYTES)
 
     def on_repeat(key: str, first: Any, second: Any) -> Any:
         try:
@@ -44,7 +33,10 @@ def read_overlay_file(path: str | os.PathLike[str]) -> Any:
         except ValueError as error:
             raise SourceError(f"{path}: {error}") from None
 
-    return parse(raw, os.fspath(path), [], on_repeat) if _CONTENT.search(raw) else {}
+    try:
+        return parse(raw, os.fspath(path), [], on_repeat)
+    except EmptyFileError:
+        return {}
 
 
 def merged(first: Any, second: Any, place: tuple[str, ...] = ()) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from graphify_core.errors import ArgumentError, LimitError
-from graphify_core.limits import MAX_REQUEST_CHARS
+from graphify_core.limits import MAX_REQUEST_CHARS, MAX_TOOLS
 from graphify_core.tool import Tool
 
 Allow = Callable[[Tool], bool] | Collection[str]
@@ -47,7 +47,7 @@ def checked_search(
         )
     return Search(
         query,
-        positive("top_k", top_k),
+        min(positive("top_k", top_k), MAX_TOOLS),
         _strings("context", context),
         _strings("history", history),
         as_predicate(allow),

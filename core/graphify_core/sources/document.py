@@ -180,6 +180,8 @@ def read_document(
     if not all(entry and isinstance(entry, (str, os.PathLike)) for entry in entries):
         raise ArgumentError("allow_refs must be a list of folders and URL prefixes.")
     text = os.fsdecode(location)
+    if not text:
+        raise SourceError("Cannot read a source: its path is empty.")
     url = parse_url(text.strip()) if is_url(text.strip()) else None
     if url is None and ("://" in text or "\n" in text):
         raise SourceError("A source must be a path or an http(s) URL, not another URL or text.")
