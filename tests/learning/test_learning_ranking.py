@@ -51,6 +51,13 @@ def test_it_reaches_rewordings_and_other_values_only(memory, commerce):
         assert graph.retrieve_with_scores(query) == commerce.retrieve_with_scores(query)
 
 
+def test_many_preferences_share_a_budget(memory, commerce):
+    for tool in ("getStock", "getCart", "getOrder", "getRefund"):
+        memory.promote(teach(memory, commerce, "zorblat", tool))
+    rows = commerce.with_learning(memory).retrieve_with_scores("zorblat", 10)
+    assert sum(row.score_breakdown["learning"] for row in rows) == pytest.approx(2 * MOST_POINTS)
+
+
 def test_allow_and_a_weight_of_zero_win(taught, memory, commerce_path):
     assert names(taught, MISS, allow=lambda tool: tool.name != DELIVERY) == []
     assert "listCoupons" not in names(taught, "get the stock of product 3", allow=["getStock"])

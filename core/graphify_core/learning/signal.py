@@ -1,7 +1,7 @@
 """`learning`: how like a request is to those that a promoted preference was made from.
 
-Likeness is the cosine of their term counts. It uses no statistic of the catalog or of other
-preferences, so promoting one suggestion never changes what another gives.
+Likeness is the cosine of their term counts. It uses no statistic of the catalog, so a promotion
+means the same when the catalog changes.
 """
 
 from collections import defaultdict
@@ -21,6 +21,8 @@ from graphify_core.ranking.boost import Boost
 
 MOST_POINTS = 6.0  # a tool that a request plainly describes scores about 10
 
+# For all the tools together. Preferences that point many ways at once say little about any.
+_BUDGET = 2 * MOST_POINTS
 _FLOOR = 0.15  # the likeness up to which a preference gives nothing
 _FULL = 0.45  # and from which it gives all
 _LONE_WORD = 0.7  # below this likeness, one word in common is taken for chance
@@ -69,9 +71,12 @@ class Preferences:
                 points[row], ids[row] = MOST_POINTS * min(share, 1.0), (self._ids[number],)
         if not points:
             return Boost()
-        return Boost(
-            list(points), lambda rows: np.array([points.get(r, 0.0) for r in rows.tolist()]), ids
-        )
+        scale = min(_BUDGET / sum(points.values()), 1.0)
+
+        def points_of(rows: Ints) -> Floats:
+            return scale * np.array([points.get(row, 0.0) for row in rows.tolist()])
+
+        return Boost(list(points), points_of, ids)
 
     def _alike(self, query: Query) -> tuple[Ints, Floats]:
         """Return the preferences that pass the floor, and their likeness to the request."""
