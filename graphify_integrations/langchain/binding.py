@@ -16,7 +16,7 @@ from graphify_core.agents.selection import Selection
 from graphify_core.agents.toolbox import Entry, Snapshot, Toolbox
 from graphify_core.sources.names import digest
 from graphify_integrations.langchain.messages import turns_of
-from graphify_integrations.langchain.tools import forced_names, is_withheld
+from graphify_integrations.langchain.tools import forced_names, is_withheld, warn_of_absent
 
 STATE_KEY = "graphify_binding"
 _SPLITS_KEPT = 16
@@ -164,6 +164,7 @@ class Binder:
             return split
         present = {tool.name: tool for tool in tools if not isinstance(tool, dict)}
         passed = [tool for tool in tools if isinstance(tool, dict) or tool.name not in seen]
+        warn_of_absent(self._always, snapshot, passed)
         split = _Split(tuple(tools), present, passed, self._withheld(snapshot, present))
         return self._splits.put(key, split)
 

@@ -21,6 +21,7 @@ from graphify_core.agents.recent import Recent
 from graphify_core.agents.record import trace_metadata
 from graphify_core.agents.selection import Selection
 from graphify_core.learning.store import FeedbackStore
+from graphify_core.sources.values import as_mapping
 from graphify_integrations.langchain.messages import is_pause, succeeded
 
 _NO_RUN = UUID(int=0)
@@ -46,7 +47,8 @@ class ToolSelectorCallback(BaseCallbackHandler):
     """Records each selection, and each tool call that follows one, in the trace and in a sink.
 
     A callback cannot choose tools. Pass this one in `config={"callbacks": [...]}` to a run that
-    uses the middleware, the binder or a retriever. Runs and threads can share it.
+    uses the middleware, the Runnable or a retriever, or in the `callbacks` of the model or the
+    retriever. Runs and threads can share it.
 
     Args:
         sink: Called with each record, a plain JSON dict. If it fails, that is only logged.
@@ -163,6 +165,16 @@ class ToolSelectorCallback(BaseCallbackHandler):
 def callbacks_in(manager: BaseCallbackManager) -> list[ToolSelectorCallback]:
     """Return the handlers of a run that keep records."""
     return [each for each in manager.handlers if isinstance(each, ToolSelectorCallback)]
+
+
+def callbacks_of(model: Any) -> list[BaseCallbackHandler]:
+    """Return the handlers that keep records and were given to a model, not to a run."""
+    given = (
+        getattr(model, "callbacks", None),
+        as_mapping(getattr(model, "config", None)).get("callbacks"),
+    )
+    handlers = (each for group in given for each in getattr(group, "handlers", group) or ())
+    return [each for each in handlers if isinstance(each, ToolSelectorCallback)]
 
 
 def remember(selection: Selection, manager: BaseCallbackManager) -> None:

@@ -15,7 +15,7 @@ from langchain.agents.middleware import (
 )
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools import ToolRuntime
-from langchain_core.callbacks import CallbackManager
+from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import ensure_config, run_in_executor
 from langchain_core.tools import BaseTool, StructuredTool
@@ -24,6 +24,7 @@ from langgraph.types import Command
 from graphify_core.agents.calls import finish, harmless
 from graphify_core.agents.conversation import checked_chooser
 from graphify_core.agents.policy import Policy, checked_policy
+from graphify_core.agents.recent import Recent
 from graphify_core.agents.selection import choose
 from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
@@ -31,7 +32,7 @@ from graphify_core.errors import ArgumentError
 from graphify_core.sources.names import is_safe
 from graphify_integrations.langchain import recovery
 from graphify_integrations.langchain.binding import STATE_KEY, Binder, Binding, Plan
-from graphify_integrations.langchain.callback import callbacks_in, report, reporting
+from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
 from graphify_integrations.langchain.messages import is_pause, succeeded
 from graphify_integrations.langchain.runs import apublish, publish
 from graphify_integrations.langchain.tools import LANGCHAIN, names_of
@@ -95,6 +96,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
         always = names_of(always_include)
         self._binder = Binder(toolbox, chooser, policy, always, supplies_all=callable(tools))
+        self._watchers: Recent[list[BaseCallbackHandler]] = Recent()
         self._search_name = "search_tools" if search_tools is True else search_tools or None
         self.tools = []
         if name := self._search_name:
@@ -111,7 +113,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         """Call the model with the thread's tools."""
         plan = self._binder.plan(request)
         if plan.selection:
-            publish(plan.selection, ensure_config())
+            publish(plan.selection, ensure_config(), own=self._models_callbacks(plan))
         return _with_state(handler(plan.request), plan)
 
     async def awrap_model_call(
@@ -122,7 +124,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         """Call the model with the thread's tools, selecting off the event loop."""
         plan = await run_in_executor(None, self._binder.plan, request)
         if plan.selection:
-            await apublish(plan.selection, ensure_config())
+            await apublish(plan.selection, ensure_config(), own=self._models_callbacks(plan))
         return _with_state(await handler(plan.request), plan)
 
     def wrap_tool_call(
@@ -153,6 +155,13 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             raise
         return await run_in_executor(None, self._conclude, request, reply)
 
+    def _models_callbacks(self, plan: Plan) -> list[BaseCallbackHandler]:
+        """Keep a model's own callbacks for its turn, as LangChain tells them of no tool call."""
+        return self._watchers.put(plan.binding["selection"], callbacks_of(plan.request.model))
+
+    def _watching(self, state: Any) -> list[BaseCallbackHandler] | None:
+        return self._watchers.get(state.get(STATE_KEY, {}).get("selection"))
+
     def _route(self, request: ToolCallRequest) -> ToolCallRequest | None:
         """Return the request with the tool that its name means, or `None` if it may not run."""
         name, binder = request.tool_call["name"], self._binder
@@ -182,7 +191,9 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
     def _report(self, request: ToolCallRequest, *, success: bool, refused: bool = False) -> None:
         with harmless("Recording a call"):
             runtime, name = request.runtime, request.tool_call["name"]
-            manager = CallbackManager.configure(runtime.config.get("callbacks"))
+            manager = CallbackManager.configure(
+                runtime.config.get("callbacks"), self._watching(request.state)
+            )
             if not (callbacks_in(manager) and STATE_KEY in request.state):
                 return
             snapshot = self._binder.snapshot(runtime.tools)
@@ -208,7 +219,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
                 token_budget=chooser.token_budget,
                 trigger="search",
             )
-            publish(selection, ensure_config())
+            publish(selection, ensure_config(), own=self._watching(runtime.state))
             return recovery.search_reply(selection)
 
         return StructuredTool.from_function(

@@ -31,6 +31,11 @@ def search_reply(selection: Selection) -> tuple[str, dict[str, Any]]:
     return "\n".join([heading, *lines]), {FOUND: list(selection.bound)}
 
 
+def unavailable(name: str) -> str:
+    """Say that a tool is unknown or denied, without saying which."""
+    return f"No tool named {name!r} is available."
+
+
 def refusal(
     call: ToolCall, snapshot: Snapshot[Any], allow: Allowed, search_name: str | None
 ) -> ToolMessage:
@@ -47,7 +52,7 @@ def refusal(
     spelled = (each for each, *_ in alike if allow(snapshot.tools[each]))
     ranked = choose(snapshot, name, _NEAREST, allow=allow).bound
     nearest = list(dict.fromkeys(filter(None, (next(spelled, None), *ranked))))[:_NEAREST]
-    sentences = [f"No tool named {name!r} is available."]
+    sentences = [unavailable(name)]
     if nearest:
         sentences.append(f"The nearest are: {', '.join(nearest)}.")
     if search_name:

@@ -1,16 +1,16 @@
 """`GraphifyRetriever`: tools as documents, with the evidence in their metadata."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self, Unpack
 
+from langchain_core.callbacks import Callbacks
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
-from langchain_core.tools import BaseTool
 from pydantic import Field
 
 from graphify_core.agents.evidence import offered_rows
-from graphify_core.agents.policy import checked_policy
+from graphify_core.agents.policy import checked_allow
 from graphify_core.agents.selection import Selection, choose
 from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
@@ -18,7 +18,7 @@ from graphify_core.errors import ArgumentError, did_you_mean
 from graphify_core.graph import ToolGraph
 from graphify_core.ranking.options import Allow, positive
 from graphify_integrations.langchain.runs import apublish, publish
-from graphify_integrations.langchain.tools import LANGCHAIN
+from graphify_integrations.langchain.tools import BINDABLE
 
 _PER_CALL = ("k", "context", "history", "allow", "token_budget")
 _LANGCHAINS_OWN = ("verbose", "run_id", "run_manager")
@@ -32,12 +32,13 @@ class GraphifyRetriever(BaseRetriever):
 
     Args:
         graph: A `ToolGraph`, or a function that returns the current one.
-        tools: The LangChain tools behind it, for `tools_for`.
+        tools: The tools behind it, for `tools_for`. With no graph, they are indexed.
 
     Attributes:
         k: The most documents to return.
         allow: A predicate on a `Tool`, or the names of the tools that may be returned.
         token_budget: The most tokens that their schemas may cost. The first always stays.
+        callbacks: Handlers for this retriever's runs, such as a `ToolSelectorCallback`.
 
     Raises:
         ArgumentError: An argument is unknown or out of range, or the graph lacks a tool.
@@ -50,6 +51,7 @@ class GraphifyRetriever(BaseRetriever):
     k: int = 5
     allow: Any = None
     token_budget: int | None = None
+    callbacks: Callbacks = Field(default=None, exclude=True)
     # A field, because `configurable_fields` rebuilds a retriever from its fields.
     toolbox: Any = Field(default=None, exclude=True, repr=False)
 
@@ -60,17 +62,20 @@ class GraphifyRetriever(BaseRetriever):
         positive("k", fields.get("k", 1))
         if fields.get("token_budget") is not None:
             positive("token_budget", fields["token_budget"])
-        checked_policy(fields.get("allow"))
+        if isinstance(fields.get("allow"), Iterator):
+            fields["allow"] = list(fields["allow"])
+        checked_allow(fields.get("allow"))
         if "toolbox" not in fields:
-            if graph is None:
+            if graph is None and tools is None:
                 raise ArgumentError("Give graph=, or use GraphifyRetriever.from_tools(tools).")
-            fields["toolbox"] = Toolbox(LANGCHAIN, tools, graph)
+            fields["toolbox"] = Toolbox(BINDABLE, tools, graph)
         if unindexed := fields["toolbox"].snapshot().unindexed:
-            name = getattr(unindexed[0], "name", None)
+            tool = BINDABLE.adopt(unindexed[0])
+            name = tool and BINDABLE.describe(tool)["name"]
             raise ArgumentError(
                 f"The graph does not hold {name!r}, so it could never be retrieved. Leave it out."
                 if name
-                else "A tool dict cannot be run. Use graph=ToolGraph.from_tools(dicts) to rank it."
+                else "A provider's own tool cannot be retrieved. Bind it beside those that are."
             )
         super().__init__(**fields)
 
@@ -83,10 +88,11 @@ class GraphifyRetriever(BaseRetriever):
         graph: GraphSource | None = None,
         allow: Allow | None = None,
         token_budget: int | None = None,
+        callbacks: Callbacks = None,
         metadata: Metadata | None = None,
         **options: Unpack[GraphOptions],
     ) -> Self:
-        """Index LangChain tools.
+        """Index LangChain tools, functions or tool dicts.
 
         Args:
             tools: The tools, or a function that returns the current ones.
@@ -94,11 +100,14 @@ class GraphifyRetriever(BaseRetriever):
             graph: A graph to use, whose tools have these tools' names or safe names.
             allow: A predicate on a `Tool`, or the names of the tools that may be returned.
             token_budget: The most tokens that their schemas may cost.
+            callbacks: Handlers for this retriever's runs.
             metadata: What you state about a tool, by its name.
             **options: See `GraphOptions`.
         """
-        toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
-        return cls(toolbox=toolbox, k=k, allow=allow, token_budget=token_budget)
+        toolbox = Toolbox(BINDABLE, tools, graph, metadata, options)
+        return cls(
+            toolbox=toolbox, k=k, allow=allow, token_budget=token_budget, callbacks=callbacks
+        )
 
     @property
     def graph(self) -> ToolGraph:
@@ -106,7 +115,7 @@ class GraphifyRetriever(BaseRetriever):
         graph: ToolGraph = self.toolbox.snapshot().graph
         return graph
 
-    def tools_for(self, documents: Iterable[Document]) -> list[BaseTool]:
+    def tools_for(self, documents: Iterable[Document]) -> list[Any]:
         """Return the tools behind some documents, for `bind_tools` or `create_agent`.
 
         Each is the original, or a copy under its safe name if a provider would refuse its own.
@@ -123,7 +132,8 @@ class GraphifyRetriever(BaseRetriever):
         """Return the tools for a request, best first, and trace the evidence."""
         selection = self._choose(input, kwargs)
         documents = _documents(selection)
-        publish(selection, self._config(config, kwargs), documents, name=self.get_name())
+        config = self._config(config, kwargs)
+        publish(selection, config, documents, name=self.get_name(), own=self.callbacks)
         return documents
 
     async def ainvoke(
@@ -132,7 +142,8 @@ class GraphifyRetriever(BaseRetriever):
         """Do what `invoke` does, off the event loop."""
         selection = await run_in_executor(None, self._choose, input, kwargs)
         documents = _documents(selection)
-        await apublish(selection, self._config(config, kwargs), documents, name=self.get_name())
+        config = self._config(config, kwargs)
+        await apublish(selection, config, documents, name=self.get_name(), own=self.callbacks)
         return documents
 
     def _get_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
@@ -140,7 +151,7 @@ class GraphifyRetriever(BaseRetriever):
 
     def _choose(self, query: str, given: dict[str, Any]) -> Selection:
         _refuse_unknown(given, (*_PER_CALL, *_LANGCHAINS_OWN))
-        own, narrower = checked_policy(self.allow)(None), checked_policy(given.get("allow"))(None)
+        own, narrower = checked_allow(self.allow), checked_allow(given.get("allow"))
         return choose(
             self.toolbox.snapshot(),
             query,

@@ -1,6 +1,7 @@
 """`ToolSelectorRunnable`: a chat model that is given the right tools on each call."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Unpack
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -11,14 +12,24 @@ from langchain_core.tools import BaseTool
 
 from graphify_core.agents.conversation import checked_chooser, permitted, used
 from graphify_core.agents.policy import Policy, checked_policy
+from graphify_core.agents.recent import Recent
 from graphify_core.agents.record import flat_keys, selection_record
 from graphify_core.agents.selection import Selection
-from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
+from graphify_core.agents.toolbox import Entry, GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
 from graphify_core.errors import ArgumentError
+from graphify_core.sources.names import digest
+from graphify_integrations.langchain.callback import callbacks_of
+from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import turns_of
 from graphify_integrations.langchain.runs import apublish, publish
-from graphify_integrations.langchain.tools import LANGCHAIN, forced_names, is_withheld, names_of
+from graphify_integrations.langchain.tools import (
+    BINDABLE,
+    forced_names,
+    is_withheld,
+    names_of,
+    warn_of_absent,
+)
 
 Model = Runnable[LanguageModelInput, AIMessage]
 
@@ -34,12 +45,12 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
 
     Args:
         model: A chat model that has no tools bound yet.
-        tools: The tools, or a function that returns the current ones. Tool dicts, and tools that
-            `graph` does not hold, are always bound.
+        tools: The tools, or a function that returns the current ones. A provider's own tools, and
+            tools that `graph` does not hold, are always bound.
         top_k: The most tools to select for a turn.
         graph: A graph to use, or a function that returns the current one.
-        allow: The names of the tools that may be bound, or a predicate on a `Tool` and, if it takes
-            one, the call's `RunnableConfig`. It does not stop a tool from being run.
+        allow: The names of the tools that may be bound, and run through `tools`, or a predicate
+            on a `Tool` and, if it takes one, the call's `RunnableConfig`.
         always_include: The names of tools to bind on every call.
         max_tools: The most selected tools to keep bound; four times `top_k` by default.
         token_budget: The most tokens that one selection's schemas may cost.
@@ -72,8 +83,10 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         self._model = model
         self._chooser = checked_chooser(top_k, max_tools, token_budget)
         self._policy = checked_policy(allow)
+        self._has_policy = allow is not None
+        self._turns: Recent[str] = Recent()
         self._always = names_of(always_include)
-        self._toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
+        self._toolbox = Toolbox(BINDABLE, tools, graph, metadata, options)
         # A lambda that returns a Runnable has it called, which the base class's types leave out.
         bind: Any = self._bind
         abind: Any = self._abind
@@ -81,21 +94,31 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
 
     @property
     def tools(self) -> list[BaseTool]:
-        """The current tools under the names that the model is given, for a `ToolNode`."""
+        """The current tools under the names that the model is given, for a `ToolNode`.
+
+        Each refuses to run where `allow` denies it. Tool dicts cannot run, and are left out.
+        """
         snapshot = self._toolbox.snapshot()
-        others = filter(None, map(LANGCHAIN.adopt, snapshot.unindexed))
-        return [*(snapshot.entry(name).offered for name in snapshot.tools), *others]
+        entries = map(snapshot.entry, snapshot.tools)
+        indexed = [self._guarded(each) for each in entries if isinstance(each.offered, BaseTool)]
+        others = map(BINDABLE.adopt, snapshot.unindexed)
+        return [*indexed, *(each for each in others if isinstance(each, BaseTool))]
+
+    def _guarded(self, entry: Entry[BaseTool]) -> BaseTool:
+        if not self._has_policy:
+            return entry.offered
+        return guarded(entry.offered, lambda config: self._policy(config)(entry.tool))
 
     def _bind(self, input: LanguageModelInput, config: RunnableConfig, **kwargs: Any) -> Model:
         selection, model = self._select(input, config, kwargs)
-        publish(selection, config)
+        publish(selection, config, own=callbacks_of(self._model))
         return model
 
     async def _abind(
         self, input: LanguageModelInput, config: RunnableConfig, **kwargs: Any
     ) -> Model:
         selection, model = await run_in_executor(None, self._select, input, config, kwargs)
-        await apublish(selection, config)
+        await apublish(selection, config, own=callbacks_of(self._model))
         return model
 
     def _select(
@@ -104,6 +127,12 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         snapshot, allow, chooser = self._toolbox.snapshot(), self._policy(config), self._chooser
         turns, forced = turns_of(_messages(input)), forced_names(settings.get("tool_choice"))
         selection = chooser.choose(snapshot, turns, allow)
+        if turns[-1].key:  # a turn's model calls share an id, so that learning counts the turn once
+            turn = (turns[-1].key, digest(turns[-1].request), snapshot.fingerprint)
+            selection = replace(
+                selection, id=self._turns.get(turn) or self._turns.put(turn, selection.id)
+            )
+        warn_of_absent(self._always, snapshot, snapshot.unindexed)
         wanted = [*selection.bound, *used(snapshot, turns[-1], allow), *forced]
         grown = chooser.grow(chooser.replay(snapshot, turns, allow), wanted)
         selection = selection.binding(permitted(snapshot, [*self._always, *dict(grown)], allow))

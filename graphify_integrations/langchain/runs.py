@@ -7,7 +7,7 @@ afterwards. That also keeps the request out of the run's inputs.
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from langchain_core.callbacks import AsyncCallbackManager, CallbackManager
+from langchain_core.callbacks import AsyncCallbackManager, CallbackManager, Callbacks
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig, run_in_executor
 
@@ -27,10 +27,11 @@ def publish(
     documents: Sequence[Document] = (),
     *,
     name: str = _NAME,
+    own: Callbacks = None,
 ) -> None:
-    """Give a selection to the tracers and callbacks of a config. It never raises."""
+    """Give a selection to the tracers and callbacks of a config, and to `own`. It never raises."""
     with harmless("Tracing"):
-        manager = _manager(CallbackManager, selection, config)
+        manager = _manager(CallbackManager, selection, config, own)
         remember(selection, manager)
         announce(selection, manager, config)
         if manager.handlers:
@@ -44,10 +45,11 @@ async def apublish(
     documents: Sequence[Document] = (),
     *,
     name: str = _NAME,
+    own: Callbacks = None,
 ) -> None:
     """Do what `publish` does, with the sinks off the event loop."""
     with harmless("Tracing"):
-        manager = _manager(AsyncCallbackManager, selection, config)
+        manager = _manager(AsyncCallbackManager, selection, config, own)
         if callbacks_in(manager):
             remember(selection, manager)
             await run_in_executor(None, announce, selection, manager, config)
@@ -56,9 +58,10 @@ async def apublish(
             await run.on_retriever_end(documents)
 
 
-def _manager(kind: type[M], selection: Selection, config: RunnableConfig) -> M:
+def _manager(kind: type[M], selection: Selection, config: RunnableConfig, own: Callbacks) -> M:
     manager = kind.configure(
         config.get("callbacks"),
+        own,
         inheritable_tags=config.get("tags"),
         inheritable_metadata=config.get("metadata"),
     )

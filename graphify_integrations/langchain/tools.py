@@ -1,6 +1,7 @@
 """LangChain's tools, as the core reads them."""
 
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from langchain_core.tools import BaseTool, Tool
@@ -9,7 +10,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from graphify_core.agents.policy import Allowed
 from graphify_core.agents.toolbox import Framework, Snapshot
-from graphify_core.errors import ArgumentError
+from graphify_core.errors import ArgumentError, did_you_mean
 from graphify_core.sources.values import as_mapping
 
 _MODES = ("auto", "any", "required", "none")
@@ -61,7 +62,35 @@ def _rename(tool: BaseTool, name: str) -> BaseTool:
     return tool.model_copy(update={"name": name})
 
 
+def _adopt_any(item: Any) -> Any:
+    """Take a function's schema too, in OpenAI's, Anthropic's or MCP's form."""
+    if not isinstance(item, Mapping):
+        return _adopt(item)
+    if item.get("type", "function") != "function" or "name" not in _function(item):
+        return None
+    # `bind_tools` does not know MCP's key, and would send the tool with no arguments.
+    return {**item, "parameters": item["inputSchema"]} if "inputSchema" in item else item
+
+
+def _function(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {**as_mapping(item.get("function", item))}
+
+
+def _describe_any(tool: Any) -> dict[str, Any]:
+    return _describe(tool) if isinstance(tool, BaseTool) else _function(tool)
+
+
+def _rename_any(tool: Any, name: str) -> Any:
+    if isinstance(tool, BaseTool):
+        return _rename(tool, name)
+    renamed = {**_function(tool), "name": name}
+    return {**tool, "function": renamed} if "function" in tool else renamed
+
+
+# An agent's tools, among which a dict is the provider's or the caller's to run.
 LANGCHAIN = Framework(_adopt, _describe, _rename)
+# Whatever `bind_tools` takes.
+BINDABLE: Framework[Any] = Framework(_adopt_any, _describe_any, _rename_any)
 
 
 def names_of(always_include: Iterable[str | BaseTool]) -> list[str]:
@@ -79,6 +108,16 @@ def names_of(always_include: Iterable[str | BaseTool]) -> list[str]:
     if not all(isinstance(name, str) for name in names):
         raise ArgumentError("always_include must hold tools or their names.")
     return cast(list[str], names)
+
+
+def warn_of_absent(always: Iterable[str], snapshot: Snapshot[Any], others: Sequence[Any]) -> None:
+    """Point out a mistyped name in `always_include`. It is no error, as the tool may come later."""
+    if absent := [name for name in always if not snapshot.find(name)]:
+        passed = {getattr(each, "name", None) for each in others}
+        passed.update(_function(each).get("name") for each in others if isinstance(each, Mapping))
+        for name in set(absent) - passed:
+            hint = did_you_mean(name, snapshot.tools)
+            warnings.warn(f"always_include names {name!r}, which is no tool.{hint}", stacklevel=1)
 
 
 def forced_names(tool_choice: Any) -> list[str]:

@@ -10,9 +10,10 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import ToolSearchMiddleware
 from langchain_core.messages import AIMessage
 from langchain_core.prompts import ChatPromptTemplate
-from langchain_core.tools import ToolException
+from langchain_core.tools import ToolException, tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
 from scripted_langchain import Chat, Model, calls, make_tool, said, shop_tools
 
 import graphify_integrations.langchain as adapter
@@ -21,6 +22,7 @@ from graphify_integrations.langchain import (
     GraphifyRetriever,
     ToolSearchRetriever,
     ToolSelectorCallback,
+    ToolSelectorMiddleware,
     ToolSelectorRunnable,
 )
 
@@ -170,7 +172,7 @@ async def test_langchains_tool_search_uses_the_ranker(loading, config, records):
     tools = shop_tools()
     run = calls("cancel_order") if loading == "bind" else calls("call_tool", name="cancel_order")
     script = [calls("tool_search", query="call off an order"), run, "done"]
-    retriever = ToolSearchRetriever(k=1, allow=lambda tool, context: context is None)
+    retriever = ToolSearchRetriever(k=1)
     search = ToolSearchMiddleware(retriever=retriever, searchable_tools=tools, loading=loading)
     model = Model(replies=script * 2)
     agent = create_agent(model, tools, middleware=[search])
@@ -188,6 +190,85 @@ def test_each_catalog_of_a_tool_search_is_indexed_once():
     assert stages.count("Indexing") == 1
     assert retriever.retrieve("zip folder", shop_tools()[:1]) == []
     assert retriever.retrieve("zip folder", []) == []
+
+
+@pytest.mark.parametrize("how", ["invoke", "ainvoke"])
+@pytest.mark.parametrize("role", ["admin", "guest"])
+async def test_the_runnables_tools_enforce_allow(how, role, config, records):
+    @tool
+    def add_note(text: str, runtime: ToolRuntime) -> str:
+        """Add a note."""
+        return f"{text} after {len(runtime.state['messages'])}"
+
+    selector = ToolSelectorRunnable(
+        Model(replies=[calls("add_note", text="noted")]),
+        [add_note, make_tool("get_note")],
+        allow=lambda tool, config: tool.action == "read" or config["configurable"]["is_admin"],
+    )
+    config["configurable"] = {"is_admin": role == "admin"}
+    result = getattr(graph_of(selector.invoke, selector.tools), how)(said("add a note"), config)
+    reply = (await result if how == "ainvoke" else result)["messages"][2]
+    assert (reply.status, reply.content) == {
+        "admin": ("success", "noted after 2"),
+        "guest": ("error", "No tool named 'add_note' is available."),
+    }[role]
+    assert [success for *_, success in outcomes(records)] == [role == "admin"]
+    assert len({record["selection_id"] for record in records}) == 1
+
+
+def test_a_search_takes_no_allow_that_it_could_not_enforce():
+    with pytest.raises(ArgumentError, match="ToolSelectorMiddleware"):
+        ToolSearchRetriever(allow=["add_note"])
+
+
+SCHEMA = {"type": "object", "properties": {"text": {"type": "string"}}}
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda name: {"type": "function", "function": {"name": name, "parameters": SCHEMA}},
+        lambda name: {"name": name, "input_schema": SCHEMA},
+        lambda name: {"name": name, "inputSchema": SCHEMA},
+    ],
+)
+def test_function_schemas_are_selected_and_a_providers_tools_pass(form):
+    model, tools = Model(), [form("add note"), form("zip_folder")]
+    selector = ToolSelectorRunnable(model, [*tools, {"type": "web_search"}])
+    selector.invoke("add a note")
+    retriever = GraphifyRetriever(tools=tools)
+    (found,) = retriever.tools_for(retriever.invoke("add a note"))
+    assert model.schemas == [[{"type": "web_search"}, convert_to_openai_tool(found)]]
+    assert model.bound[0][1].startswith("add_note")
+    assert model.schemas[0][1]["function"]["parameters"] == SCHEMA
+    assert selector.tools == []
+
+
+@pytest.mark.parametrize("also_in_config", [False, True])
+async def test_a_callback_on_the_model_or_the_retriever_hears_once(also_in_config, config, records):
+    tools, own = shop_tools(), dict(config)
+    config = config if also_in_config else None
+    model = Model(replies=[calls("search_tools", query="add note"), calls("add_note")], **own)
+    agent = create_agent(model, tools, middleware=[ToolSelectorMiddleware(tools)])
+    await agent.ainvoke(said("zip the folder"), config)
+    assert outcomes(records) == [("zip_folder", "add_note", True)]
+    ToolSelectorRunnable(Model().with_config(own), tools).invoke("move the file", config)
+    GraphifyRetriever.from_tools(tools, **own).invoke("track a parcel", config)
+    firsts = [each["results"][0]["name"] for each in records if each["event"] == "selection"]
+    assert firsts == ["zip_folder", "add_note", "move_file", "track_parcel"]
+
+
+def test_a_mistyped_always_include_is_pointed_out():
+    with pytest.warns(UserWarning, match="add_note") as caught:
+        Chat(shop_tools(), always_include=["ad_note", "search_tools", "zip_folder"]).say("hi")
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match="add_note"):
+        ToolSelectorRunnable(Model(), shop_tools(), always_include=["ad_note"]).invoke("hi")
+
+
+def test_a_retrievers_allow_may_be_an_iterator():
+    retriever = GraphifyRetriever(tools=shop_tools(), allow=iter(["get_order"]))
+    assert [[each.id for each in retriever.invoke("order")] for _ in "12"] == [["get_order"]] * 2
 
 
 WITHOUT = """

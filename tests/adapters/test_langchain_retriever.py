@@ -133,7 +133,7 @@ def test_k_is_configurable():
         (lambda g: GraphifyRetriever.from_tools(make_tool("one")), "in a list"),
         (lambda g: GraphifyRetriever.from_tools(g), "as graph="),
         (lambda g: GraphifyRetriever.from_tools([3]), "not int"),
-        (lambda g: GraphifyRetriever.from_tools([{"name": "a"}]), "ToolGraph.from_tools"),
+        (lambda g: GraphifyRetriever.from_tools([{"type": "web_search"}]), "provider"),
         (lambda g: GraphifyRetriever.from_tools(shop_tools(), edgs=[]), "'edges'"),
         (lambda g: GraphifyRetriever.from_tools(shop_tools(), metadata={"x": {}}), "'x'"),
         (lambda g: GraphifyRetriever.from_tools([], graph=g, weights={"seed": 2}), "already built"),

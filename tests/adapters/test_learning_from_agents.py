@@ -14,6 +14,9 @@ from shop import SHOP
 
 from graphify_integrations import ArgumentError, FeedbackStore, ToolGraph, langchain, llama_index
 
+# LlamaIndex's own warnings, about its use of pydantic.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
 
 @pytest.fixture
 def store(tmp_path):

@@ -247,18 +247,15 @@ def test_mistakes_name_their_fix(options, message):
 
 
 @pytest.mark.parametrize("query", ["parcel", "track a parcel", "track_parcel"])
-@pytest.mark.parametrize("is_async", [True, False])
-async def test_a_search_from_inside_a_tool_recovers_from_a_miss(query, is_async):
+@pytest.mark.parametrize("awaits", [True, False])
+async def test_a_search_from_inside_a_tool_recovers_from_a_miss(query, awaits):
     records = []
     retriever = GraphifyObjectRetriever(make_tools(), callback=ToolSelectorCallback(records.append))
 
-    async def later(query: str):
-        return len(await retriever.aretrieve(query))
+    async def find(query: str):
+        return len(await retriever.aretrieve(query) if awaits else retriever.retrieve(query))
 
-    def now(query: str):
-        return len(retriever.retrieve(query))
-
-    search = make_tool("search", run=later if is_async else now)
+    search = make_tool("search", run=find)
     llm, offered = scripted(calls("search", query=query), calls("track_parcel"))
     await FunctionAgent(llm=llm, tools=[search], tool_retriever=retriever).run("wismo")
     assert offered[:2] == [["search"], ["search", "track_parcel"]]
