@@ -176,3 +176,9 @@ def test_the_page_follows_the_colour_scheme(page, commerce):
         read = "e => [getComputedStyle(e).backgroundColor, getComputedStyle(e).color]"
         paper, ink = (int(c[4:].split(",")[0]) for c in page.locator(".graphify").evaluate(read))
         assert (paper - ink if scheme == "light" else ink - paper) > 150
+
+
+def test_saving_to_what_is_no_path_is_a_typed_error(commerce):
+    for saved in (commerce, explain(commerce, CHAIN)):
+        with pytest.raises(ArgumentError, match="not NoneType"):
+            saved.save(None)

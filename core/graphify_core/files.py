@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from graphify_core import limits
-from graphify_core.errors import LimitError, SourceError
+from graphify_core.errors import ArgumentError, LimitError, SourceError
 
 FilePath = str | os.PathLike[str]
 
@@ -62,6 +62,8 @@ def write_atomically(path: FilePath, text: str, error: type[SourceError] = Sourc
 
 @contextmanager
 def _using(path: FilePath, verb: str, error: type[SourceError]) -> Iterator[Path]:
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"Expected the path of a file to {verb}, not {type(path).__name__}.")
     if path == "":
         raise error(f"Cannot {verb} a file: its path is empty.")
     try:

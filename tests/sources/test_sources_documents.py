@@ -275,6 +275,7 @@ def test_the_size_limit_counts_decompressed_bytes(serve, monkeypatch):
         ("docs", "<!doctype html>\n<style>\np { a: b; c: d }\n</style>", "HTML or XML page"),
         ("a.json", "\ufeff\n<html>Sign in</html>", "HTML or XML page"),
         ("a.yaml", "tools:\n\t- name: a\n", "line 2.*not tabs"),
+        ("a.yaml", "tools:\n- name: a\n  title: Note: b\n", "line 3.*quote text"),
         ("a.json", "\ufeff\r\n", "is empty"),
     ],
 )

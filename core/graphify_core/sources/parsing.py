@@ -69,9 +69,8 @@ def _problem(error: Exception) -> str:
         return f"{error.msg} (line {error.lineno}, column {error.colno}). Correct the file there."
     if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
         place = f"line {mark.line + 1}, column {mark.column + 1}"
-        if "cannot start any token" in str(error.problem):
-            return f"{error.problem} ({place}). Indent with spaces, not tabs, or quote the value."
-        return f"{error.problem} ({place}). Correct the file there."
+        fix = "Correct the file there: indent with spaces, not tabs, and quote text with ': ' in it"
+        return f"{error.problem} ({place}). {fix}."
     if isinstance(error, (UnicodeDecodeError, yaml.reader.ReaderError)):
         offset = error.start if isinstance(error, UnicodeDecodeError) else error.position
         return f"byte {offset} is not text ({error.reason}). Save the file as UTF-8."
