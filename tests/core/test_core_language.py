@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from graphify_core.language.phrase_file import read_vocabulary
 from graphify_core.language.tokenizer import words
-from graphify_integrations import ToolGraph, retrieve_graphify
+from graphify_integrations import SourceError, ToolGraph, retrieve_graphify
 
 
 def first(graph, query):
@@ -130,3 +131,28 @@ def test_rarity_is_linear_in_an_independent_idf():
 def test_what_exists_or_is_done_already(query, wanted):
     names = ("create_memo", "update_memo", "get_memo", "list_memos", "start_pump", "stop_pump")
     assert first(described(**dict.fromkeys(names, "")), query) == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "big, tall hook\tcrane hoist\n",
+        '# ours\n\n"Big, tall hook",crane hoist,\n,,\n',
+        "Our words\nMeaning;Phrase;Notes\ncrane hoist;big, tall hook;from the yard\n",
+    ],
+)
+def test_a_vocabulary_file_as_people_save_it(tmp_path, text):
+    (tmp_path / "words.csv").write_text(text, encoding="utf-8-sig")
+    assert read_vocabulary(tmp_path / "words.csv") == {"big, tall hook": "crane hoist"}
+
+
+@pytest.mark.parametrize("row", ["hook", "hook,crane,from the yard"])
+def test_a_vocabulary_row_that_is_no_pair_is_refused(tmp_path, row):
+    (tmp_path / "words.csv").write_text(f"quay,dock\n{row}\n")
+    with pytest.raises(SourceError, match="line 2"):
+        read_vocabulary(tmp_path / "words.csv")
+
+
+def test_matched_terms_are_a_korean_catalogs_own_words():
+    (row,) = described(주문_삭제="").retrieve_with_scores("delete the order")
+    assert set(row.matched_terms) == {"주문", "삭제"}

@@ -64,9 +64,9 @@ class FieldReader:
         self._short = lru_cache(1 << 16)(self._terms)
 
     @property
-    def spellings(self) -> list[str]:
-        """Every word read so far, as it was written."""
-        return [word for word, terms in self._chunks.by_word.items() if terms]
+    def spellings(self) -> dict[str, tuple[str, ...]]:
+        """Every word read so far, as it was written, with its terms."""
+        return {word: terms for word, terms in self._chunks.by_word.items() if terms}
 
     def _terms(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._chunks.__getitem__, text.split())))

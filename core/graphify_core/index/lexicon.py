@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from graphify_core.language import grammar
-from graphify_core.language.tokenizer import singular, stem
+from graphify_core.language.tokenizer import is_korean, singular, stem
 from graphify_core.language.vocabulary import Meaning
 
 Alternatives = tuple[tuple[int, float], ...]
@@ -34,7 +34,7 @@ class Lexicon:
     def __init__(
         self,
         terms: Mapping[str, int],
-        spellings: Sequence[str],
+        spellings: Mapping[str, Sequence[str]],
         titles: Iterable[Sequence[str]],
         things: Iterable[str],
     ) -> None:
@@ -42,7 +42,7 @@ class Lexicon:
 
         Args:
             terms: The column of each indexed term.
-            spellings: The catalog's words as they are written.
+            spellings: The catalog's words as they are written, with their terms.
             titles: The words of each name and summary.
             things: The last word of each resource.
         """
@@ -55,6 +55,10 @@ class Lexicon:
             if (column := terms.get(stem(word))) is not None:
                 self._spelling.setdefault(column, word)
                 self._by_initial[word[0]].append(word)
+        for word in sorted(filter(is_korean, spellings), key=lambda word: (len(word), word)):
+            # An English term that only a Korean word brought in is shown as that word.
+            for term in filter(terms.__contains__, filter(str.isascii, spellings[word])):
+                self._spelling.setdefault(terms[term], word)
         self._names = sorted(terms, key=terms.__getitem__)
         titles = set(map(tuple, titles))
         leading = set(map(stem, set().union(*titles))) & terms.keys()

@@ -1,30 +1,55 @@
 """Reading a user's own vocabulary file."""
 
-import os
-import re
+import csv
+import io
 
 from graphify_core.errors import SourceError
-from graphify_core.files import read_text
+from graphify_core.files import FilePath, read_text
 
-_SEPARATOR = re.compile(r"\t|[,;=|]")
+_SEPARATORS = "\t;=|,"  # the likeliest to stand inside a cell comes last
+_HEADER = ("phrase", "meaning")
 
 
-def read_vocabulary(path: str | os.PathLike[str]) -> dict[str, str]:
-    """Read lines of a phrase, a tab, comma or semicolon, and the words that it stands for.
+def read_vocabulary(path: FilePath) -> dict[str, str]:
+    """Read rows of a phrase and the words that it stands for.
+
+    A header row of `phrase` and `meaning` lets them stand in any order, among other columns and
+    below a title.
 
     Raises:
-        SourceError: The file cannot be read, or a line lacks one of its two parts.
+        SourceError: The file cannot be read, or a row is not one such pair.
     """
-    text = read_text(path)
+    rows = _rows(path)
+    header = next((n for n, (_, cells) in enumerate(rows) if set(_HEADER) <= set(cells)), None)
+    if header is not None:
+        columns = [rows[header][1].index(name) for name in _HEADER]
+        rows = [
+            (n, [c for at in columns for c in cells[at : at + 1]]) for n, cells in rows[header:]
+        ]
     entries = {}
-    for number, line in enumerate(text.splitlines(), 1):
-        cells = [cell for part in _SEPARATOR.split(line) if (cell := part.strip(' "\xa0'))]
-        if not cells or cells[0].startswith("#"):
-            continue
-        if len(cells) == 1:
+    for number, cells in rows:
+        pair = tuple(filter(None, cells))
+        if len(pair) not in (0, 2):
             raise SourceError(
-                f"{path}, line {number}: expected a phrase, a tab, and the words that it stands "
-                "for. Start the line with # if it is a title or a comment."
+                f"{path}, line {number}: expected two cells, a phrase and the words that it stands "
+                "for, with spaces between those words. For a title or further columns, add a "
+                "header row that names the columns phrase and meaning."
             )
-        entries[cells[0].lower()] = " ".join(cells[1:]).lower()
+        if pair and pair != _HEADER:
+            entries[pair[0]] = pair[1]
     return entries
+
+
+def _rows(path: FilePath) -> list[tuple[int, list[str]]]:
+    lines = enumerate(io.StringIO(read_text(path)), 1)
+    kept = [(n, line) for n, line in lines if not line.lstrip(' "').startswith("#")]
+    separator = max(_SEPARATORS, key=lambda each: sum(each in line for _, line in kept))
+    try:
+        return [(number, _cells(line, separator)) for number, line in kept]
+    except csv.Error as error:
+        raise SourceError(f"{path} is no table of phrases: {error}.") from None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip().lower() for cell in row]

@@ -97,7 +97,7 @@ def _matched_terms(scored: Scored, column: int, spelled: dict[int, str]) -> tupl
         return ()
     strength = scored.match.cells[:, column, Channel.TEXT].tolist()
     slots = sorted((slot for slot in spelled if strength[slot]), key=lambda s: -strength[s])
-    return tuple(spelled[slot] for slot in slots[:_MOST_TERMS])
+    return tuple(dict.fromkeys(map(spelled.__getitem__, slots)))[:_MOST_TERMS]
 
 
 def _explained(scored: Scored, column: int) -> float:
