@@ -96,7 +96,7 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
     def tools(self) -> list[BaseTool]:
         """The current tools under the names that the model is given, for a `ToolNode`.
 
-        Each refuses to run where `allow` denies it. Tool dicts cannot run, and are left out.
+        Each refuses to run where `allow` denies it. Bare schemas cannot run, and are left out.
         """
         snapshot = self._toolbox.snapshot()
         entries = map(snapshot.entry, snapshot.tools)

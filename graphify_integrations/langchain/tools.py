@@ -63,7 +63,9 @@ def _rename(tool: BaseTool, name: str) -> BaseTool:
 
 
 def _adopt_any(item: Any) -> Any:
-    """Take a function's schema too, in OpenAI's, Anthropic's or MCP's form."""
+    """Take a function's schema too, as a class or in OpenAI's, Anthropic's or MCP's form."""
+    if isinstance(item, type):
+        return item
     if not isinstance(item, Mapping):
         return _adopt(item)
     if item.get("type", "function") != "function" or "name" not in _function(item):
@@ -72,7 +74,9 @@ def _adopt_any(item: Any) -> Any:
     return {**item, "parameters": item["inputSchema"]} if "inputSchema" in item else item
 
 
-def _function(item: Mapping[str, Any]) -> dict[str, Any]:
+def _function(item: Mapping[str, Any] | type) -> dict[str, Any]:
+    if isinstance(item, type):
+        item = convert_to_openai_tool(item)
     return {**as_mapping(item.get("function", item))}
 
 
@@ -84,7 +88,7 @@ def _rename_any(tool: Any, name: str) -> Any:
     if isinstance(tool, BaseTool):
         return _rename(tool, name)
     renamed = {**_function(tool), "name": name}
-    return {**tool, "function": renamed} if "function" in tool else renamed
+    return {**tool, "function": renamed} if "function" in as_mapping(tool) else renamed
 
 
 # An agent's tools, among which a dict is the provider's or the caller's to run.

@@ -14,6 +14,7 @@ from langchain_core.tools import ToolException, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
+from pydantic import BaseModel, Field
 from scripted_langchain import Chat, Model, calls, make_tool, said, shop_tools
 
 import graphify_integrations.langchain as adapter
@@ -242,6 +243,15 @@ def test_function_schemas_are_selected_and_a_providers_tools_pass(form):
     assert model.bound[0][1].startswith("add_note")
     assert model.schemas[0][1]["function"]["parameters"] == SCHEMA
     assert selector.tools == []
+
+
+def test_a_schema_class_is_bound_as_it_is():
+    class GetWeather(BaseModel):
+        city: str = Field(description="Such as Oslo")
+
+    model = Model()
+    ToolSelectorRunnable(model, [GetWeather, make_tool("add_note")]).invoke("weather in Rome")
+    assert model.schemas == [[convert_to_openai_tool(GetWeather)]]
 
 
 @pytest.mark.parametrize("also_in_config", [False, True])
