@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 from graphify_core.learning.signal import MOST_POINTS
+from graphify_core.language.grammar import READING
+from graphify_core.language.request import Request
 from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.sheet import DECIMALS
 from graphify_core.tool import Tool
@@ -84,10 +86,11 @@ def _judge_ranking(ranking: Ranking) -> Verdict:
     first = ranking.rows[0]
     margin = round(first.score - (ranking.rival.score if ranking.rival else 0.0), DECIMALS)
     named = "exact_name" in first.score_breakdown
-    fits = named or _fits(first, ranking.explained)
+    conflicts = not named and _cannot_do(first, ranking.request)
+    fits = named or (not conflicts and _fits(first, ranking.explained))
     close = fits and ranking.rival is not None and margin < AMBIGUOUS_MARGIN
     if not fits:
-        codes = ["no_confident_match"]
+        codes = ["no_confident_match"] + ["other_action"] * conflicts
     else:
         codes = ["named_in_request"] * named + ["close_runner_up" if close else "clear_lead"]
     signals = tuple(
@@ -96,6 +99,21 @@ def _judge_ranking(ranking: Ranking) -> Verdict:
     )
     return Verdict(
         first.tool.name if fits else None, close or not fits, tuple(codes), margin, signals
+    )
+
+
+def _cannot_do(row: ScoredTool, request: Request) -> bool:
+    """Say whether a tool plainly does something else, as when the one wanted is not allowed.
+
+    Only removing and changing are plain enough: "make a report" is often served by `get_report`.
+    """
+    action = row.tool.action
+    if action == "unknown" or row.score_breakdown["learning"] > 0:
+        return False
+    return all(
+        action not in asked
+        and (asked[:1] == ("delete",) or (asked[:1] == ("update",) and action in READING))
+        for asked in (clause.actions for clause in request.clauses)
     )
 
 

@@ -49,3 +49,14 @@ def test_the_models_choice_is_judged_and_never_swapped(
     assert verdict["llm_target"] == choice
     assert verdict["reason_codes"][-1] == f"llm_target_{code}"
     assert (verdict["agrees"], verdict["preferred_sibling"]) == (agrees, sibling)
+
+
+@pytest.mark.parametrize(
+    ("query", "allowed"),
+    [("delete user 8", "create_user"), ("delete user 8", "get_user"), ("edit user 8", "get_user")],
+)
+def test_a_tool_that_does_something_else_is_no_target(query, allowed):
+    graph = ToolGraph.from_tools([{"name": f"{verb}_user"} for verb in ("get", "create", "delete")])
+    verdict = select_target_candidate(graph, query, allow=[allowed], llm_target="delete_user")
+    assert verdict["reason_codes"][:2] == ["no_confident_match", "other_action"]
+    assert (verdict["selected_target"], verdict["preferred_sibling"]) == (None, None)
