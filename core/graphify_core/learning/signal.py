@@ -74,7 +74,7 @@ class Preferences:
         scale = min(_BUDGET / sum(points.values()), 1.0)
 
         def points_of(rows: Ints) -> Floats:
-            return scale * np.array([points.get(row, 0.0) for row in rows.tolist()])
+            return np.array([scale * points.get(row, 0.0) for row in rows.tolist()])
 
         return Boost(list(points), points_of, ids)
 
