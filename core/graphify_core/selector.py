@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from graphify_core.learning.signal import MOST_POINTS
 from graphify_core.language.grammar import READING
 from graphify_core.language.request import Request
+from graphify_core.learning.signal import MOST_POINTS
 from graphify_core.ranking.result import Ranking, ScoredTool
 from graphify_core.ranking.sheet import DECIMALS
 from graphify_core.tool import Tool

@@ -8,8 +8,8 @@ import pytest
 from graphify_core.agents.calls import Recorder, finish
 from graphify_core.agents.record import selection_record, trace_metadata
 from graphify_core.agents.selection import choose
-from graphify_core.agents.small_talk import is_small_talk
 from graphify_core.agents.toolbox import Snapshot
+from graphify_core.language.small_talk import is_small_talk
 from graphify_integrations import ArgumentError, ToolGraph
 
 
