@@ -57,6 +57,8 @@ def check_options(options: GraphOptions) -> None:
     known = GraphOptions.__annotations__
     for key in options.keys() - known:
         raise ArgumentError(f"{key!r} is not an option of a graph.{did_you_mean(key, known)}")
+    if (progress := options.get("progress")) is not None and not callable(progress):
+        raise ArgumentError(f"progress must be a function, not {type(progress).__name__}.")
 
 
 def merge_documents(documents: Sequence[Document]) -> tuple[Catalog, Collection]:

@@ -9,6 +9,7 @@ from graphify_core import building
 from graphify_core.building import GraphOptions, Source
 from graphify_core.catalog import Catalog, Notice
 from graphify_core.collection import Collection, write_collection
+from graphify_core.embedding import Embedding
 from graphify_core.errors import ArgumentError
 from graphify_core.learning.applying import with_promotions
 from graphify_core.learning.promoted import Learned
@@ -36,7 +37,14 @@ class ToolGraph:
         'cancel_order'
     """
 
-    def __init__(self, collection: Collection, ranker: Ranker, notices: Sequence[Notice]) -> None:
+    def __init__(
+        self,
+        collection: Collection,
+        ranker: Ranker,
+        notices: Sequence[Notice],
+        embedding: Embedding | None = None,
+    ) -> None:
+        self._embedding = embedding
         self._collection = collection
         self._ranker = ranker
         self._notices = tuple(notices)
@@ -123,7 +131,7 @@ class ToolGraph:
             if name not in names
         ]
         parts = building.fit(collection, options.get("progress"), options.get("embedding"))
-        return cls(*parts, (*catalog.notices, *unmet))
+        return cls(*parts, (*catalog.notices, *unmet), options.get("embedding"))
 
     def with_learning(self, store: "FeedbackStore") -> "ToolGraph":
         """Return this graph with a store's promoted suggestions, in place of any that it has.
@@ -201,6 +209,19 @@ class ToolGraph:
     def __deepcopy__(self, memo: object) -> Self:
         return self  # it never changes, and frameworks copy the objects that hold it
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The index holds caches that cannot be pickled, so another process fits its own.
+        return _refitted, (self._collection, self._notices, self._embedding)
+
+
+def _refitted(
+    collection: Collection, notices: Sequence[Notice], embedding: Embedding | None
+) -> ToolGraph:
+    return ToolGraph(*building.fit(collection, None, embedding), notices, embedding)
+
 
 def fitted(graph: ToolGraph) -> tuple[Collection, Ranker]:
     """Return what a graph is made of, for the diagnostics."""
@@ -214,7 +235,7 @@ def having_learned(graph: ToolGraph, learned: Learned) -> ToolGraph:
     collection, ranker = fitted(graph)
     learning = (learned,) if learned.promotions else ()
     collection = collection.model_copy(update={"learning": learning})
-    return ToolGraph(collection, with_promotions(ranker, learning), graph.notices)
+    return ToolGraph(collection, with_promotions(ranker, learning), graph.notices, graph._embedding)
 
 
 def rank(graph: ToolGraph, search: Search) -> Ranking:

@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 
 import pytest
 
@@ -33,3 +35,16 @@ def test_a_newer_or_damaged_collection_is_refused(commerce, tmp_path, change, me
 def test_saving_into_a_missing_folder_names_the_file(commerce, tmp_path):
     with pytest.raises(CollectionError, match="absent"):
         commerce.save(tmp_path / "absent" / "collection.json")
+
+
+def letter_counts(texts):
+    return [[text.count(letter) + 0.1 for letter in "aeiourst"] for text in texts]
+
+
+@pytest.mark.parametrize("embedding", [None, letter_counts])
+def test_a_pickled_graph_ranks_identically(commerce_path, embedding):
+    graph = ToolGraph.from_url(commerce_path, weights={"seed": 1.5}, embedding=embedding)
+    arrived = pickle.loads(pickle.dumps(graph))
+    for query in ("cancel the order", "find refund-ready orders"):
+        assert retrieve_graphify(arrived, query) == retrieve_graphify(graph, query)
+    assert copy.copy(graph) is copy.deepcopy(graph) is graph

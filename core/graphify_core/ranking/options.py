@@ -1,7 +1,8 @@
 """The options of one search, checked."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from numbers import Integral
 
 from graphify_core.errors import ArgumentError, LimitError
@@ -64,8 +65,15 @@ def positive(name: str, value: int) -> int:
 
 def as_predicate(allow: Allow | None) -> Callable[[Tool], bool] | None:
     """Turn either form of `allow` into a predicate."""
-    if allow is None or callable(allow):
+    if allow is None:
+        return None
+    if callable(allow):
+        if iscoroutinefunction(allow) or iscoroutinefunction(type(allow).__call__):
+            # Its unawaited answer would count as true, and allow every tool.
+            raise ArgumentError("allow must be an ordinary function, not an async one.")
         return allow
+    if isinstance(allow, Mapping):
+        allow = [name for name, granted in allow.items() if granted]
     names = frozenset(_strings("allow", allow))
     return lambda tool: tool.name in names or tool.safe_name in names
 
