@@ -82,7 +82,7 @@ def select(ranking: Ranking, llm_target: str | None = None) -> Verdict:
 
 def _judge_ranking(ranking: Ranking) -> Verdict:
     if not ranking.rows:
-        return Verdict(None, False, ("no_candidates",))
+        return Verdict(None, True, ("no_candidates",))
     first = ranking.rows[0]
     margin = round(first.score - (ranking.rival.score if ranking.rival else 0.0), DECIMALS)
     named = "exact_name" in first.score_breakdown

@@ -156,3 +156,18 @@ def test_a_vocabulary_row_that_is_no_pair_is_refused(tmp_path, row):
 def test_matched_terms_are_a_korean_catalogs_own_words():
     (row,) = described(주문_삭제="").retrieve_with_scores("delete the order")
     assert set(row.matched_terms) == {"주문", "삭제"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "facts"),
+    [
+        ({"name": "op1", "description": "주문 목록을 조회합니다."}, ("search", "list")),
+        ({"name": "op2", "description": "주문 상세를 조회합니다."}, ("read", "single")),
+        ({"name": "op3", "description": "회원을 삭제합니다."}, ("delete", "mutation")),
+        ({"name": "회원_정보_수정"}, ("update", "mutation")),
+        ({"name": "op4", "description": "오늘의 주문"}, ("unknown", "unknown")),
+    ],
+)
+def test_a_korean_tool_has_an_action_and_a_shape(tool, facts):
+    derived = ToolGraph.from_tools([tool]).tools[tool["name"]]
+    assert (derived.action, derived.shape) == facts

@@ -229,3 +229,49 @@ def test_every_feature_has_a_weight_above_zero_in_the_same_order(commerce):
 def test_the_branch_request_on_gitea(shared):
     graph = ToolGraph.from_url(shared / "suites/gitea/openapi.json")
     assert top(graph, "get rid of the branch spike/graphql")[0] == "repoDeleteBranch"
+
+
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [
+        ("don't use ship_box or renewLease", ""),
+        ("don't use renewLease, ship_box or wrapGift", ""),
+        ("avoid ship_box and renewLease", ""),
+        ("neither ship_box nor renewLease", ""),
+        ("do not ever call ship_box", ""),
+        ("I don't want you to use ship_box", ""),
+        ("ship_box 쓰지 마", ""),
+        ("renewLease는 사용하지말고 ship_box 실행해줘", "ship_box"),
+        ("not renewLease, ship_box", "ship_box"),
+        ("not ship_box, renewLease", "renewLease"),
+        ("no, ship_box", "ship_box"),
+        ("why not use ship_box", "ship_box"),
+        ("if it's not there call ship_box", "ship_box"),
+        ("if that doesn't work use renewLease", "renewLease"),
+        ("don't use ship_box use wrapGift", "wrapGift"),
+        ("run $eval and _reset", "$eval _reset"),
+    ],
+)
+def test_a_negation_reaches_the_names_that_it_governs_and_no_others(query, named):
+    graph = catalog("ship_box", "renewLease", "wrapGift", "$eval", "_reset")
+    rows = graph.retrieve_with_scores(query)
+    assert {r.tool.name for r in rows if "exact_name" in r.score_breakdown} == set(named.split())
+
+
+def test_excluding_a_name_leaves_the_words_after_it(media):
+    assert top(media, "anything except delete_album for album 3")[0] == "get_album"
+
+
+def test_an_allow_that_would_let_everything_through_does_not(media):
+    async def nothing(tool):
+        return False
+
+    with pytest.raises(ArgumentError, match="async"):
+        top(media, "delete album 3", allow=nothing)
+    granted = {"delete_album": False, "get_album": True}
+    assert top(media, "delete album 3", allow=granted) == ["get_album"]
+
+
+def test_progress_must_be_a_function():
+    with pytest.raises(ArgumentError, match="progress"):
+        ToolGraph.from_tools([{"name": "ping"}], progress=True)

@@ -60,3 +60,8 @@ def test_a_tool_that_does_something_else_is_no_target(query, allowed):
     verdict = select_target_candidate(graph, query, allow=[allowed], llm_target="delete_user")
     assert verdict["reason_codes"][:2] == ["no_confident_match", "other_action"]
     assert (verdict["selected_target"], verdict["preferred_sibling"]) == (None, None)
+
+
+def test_a_verdict_with_no_rows_is_ambiguous(commerce):
+    verdict = select_target_candidate(commerce, "xyzzy")
+    assert (verdict["reason_codes"], verdict["ambiguous"]) == (["no_candidates"], True)

@@ -92,7 +92,9 @@ class FieldReader:
         yield from ((Field.HEADLINE, _naming(line)) for line in (lead, *examples))
         yield Field.RESOURCE, resource
         yield Field.HEAD, resource[-1:]
-        yield Field.VERB, short(" ".join((wording.verb, *wording.headline[:1])))
+        # A verb may be translated, so it must not be noted as one of the catalog's spellings.
+        verb = [stem(wording.verb)] if wording.verb else []
+        yield Field.VERB, verb + short(" ".join(wording.headline[:1]))
         phrases = (name, lead, resource, *aliases, *examples)
         yield Field.PAIRS, list(map(" ".join, chain.from_iterable(map(pairwise, phrases))))
 

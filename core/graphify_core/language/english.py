@@ -1,6 +1,6 @@
 """The verb of an English clause, what it asks for or implies, and what it rules out."""
 
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from graphify_core.language import grammar
 from graphify_core.language.scanner import Token
@@ -17,6 +17,8 @@ _INDEFINITE = frozenset({"a", "an", "another", "new"})
 _OBLIGING = frozenset({"should", "must"})
 _TURNING = frozenset({"just", "only", "but", "instead", "use", "try"})
 _SHUNNING = frozenset({"no", "avoid", "avoiding", "skip", "ignore", "excluding", "than", "besides"})
+_CALLING = frozenset({"use", "try", "call", "run"})
+_STRESSING = frozenset({"to", "you", "we", "i", "ever", "even", "just", "please", "or", "and"})
 _AWAY = frozenset({"off", "out", "away"})
 _CHANGED = frozenset({("is", "now"), ("are", "now"), ("from", "now"), ("a", "new")})
 
@@ -192,13 +194,26 @@ def _mark_negated(segment: Segment) -> None:
             continue
         if token.text == "no" and not any(t.text == "need" for t in tokens[position:][:2]):
             continue
+        if pair == ("why", "not"):
+            continue
         if position < segment.verb:
             tokens[segment.verb].negated = True
             segment.asks = False
-        for later in tokens[position + 1 :]:
-            later.negated = later.negated or bool(later.identifier)
+        _rule_out_names(tokens[position + 1 :])
         if position > segment.verb and not (pair and pair[0] in grammar.AUXILIARIES):
             _exclude(tokens[position + 1 :])
+
+
+def _rule_out_names(tokens: list[Token]) -> None:
+    """Negate the names after a negation, up to a fresh command: "if that won't do use `a_b`"."""
+    governed = True
+    for token, after in zip_longest(tokens, tokens[1:]):
+        if token.identifier:
+            token.negated = True
+        elif token.text in _CALLING and not governed and after and after.identifier:
+            return
+        is_adverb = token.text.endswith("ly")
+        governed = token.text in _STRESSING or (governed and is_adverb)
 
 
 def _exclude(tokens: list[Token]) -> None:
@@ -207,4 +222,4 @@ def _exclude(tokens: list[Token]) -> None:
         if started and not token.is_content:
             return
         token.negated = True
-        started = started or token.is_content
+        started = started or token.is_content or bool(token.identifier)

@@ -27,7 +27,6 @@ def _class(*names: str) -> frozenset[str]:
 DETERMINERS = _class("determiner")
 DEFINITE = _class("definite")
 PREPOSITIONS = _class("preposition")
-PRONOUNS = _class("pronoun")
 AUXILIARIES = _class("auxiliary")
 QUESTIONS = _class("question")
 ASKING = _class("asking")

@@ -37,7 +37,8 @@ def read(segment: Segment, vocabulary: Vocabulary, *, question: bool) -> None:
         segment.verb, segment.actions = -1, READ
     segment.asks = bool(segment.actions) and not texts[-1].endswith(_REASONS)
     if texts[-1] in grammar.NEGATIONS and len(tokens) > 1:
-        tokens[-2].negated = True
+        for token in tokens:
+            token.negated = token is tokens[-2] or bool(token.identifier)
         segment.asks = False
 
 

@@ -50,8 +50,12 @@ _VALUE = re.compile(
     |(?P<name>.+[-_].+|(?-i:[A-Z]{8,}))""",
     re.VERBOSE | re.IGNORECASE,
 )
-_IDENTIFIER = re.compile(r"[^\W_][_./:#-]+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\d")
+_IDENTIFIER = re.compile(
+    r"^[$_]+[A-Za-z]|[^\W_][_./:#-]+[^\W_]|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|[A-Za-z]\d"
+)
 _CONTRACTION = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
+# Korean's "do not", typed without the space before it.
+_KOREAN_BAN = re.compile(f"([{HANGUL}]+지)({'|'.join(sorted(grammar.NEGATIONS))})")
 _SPELLED_OUT = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
 _LONGEST_TOKEN = 400  # anything longer is no name or value, and is read word by word
 _NEGATED_STEMS = {"ca": "can", "wo": "will"}
@@ -142,6 +146,8 @@ def _read(raw: str) -> Iterator[Token]:
         base, ending = contraction.group(1), contraction.group(2).lower()
         yield from _read(_NEGATED_STEMS.get(base.lower(), base) if ending == "n't" else base)
         yield Token(_SPELLED_OUT.get(ending, "s"), "")
+    elif ban := _KOREAN_BAN.fullmatch(raw):
+        yield from (Token(word, word) for word in ban.groups())
     elif kind := _kind(raw):
         yield Token("", raw, value=kind)
     else:

@@ -55,7 +55,7 @@ def result_shape(action: Action, wording: Wording, payload: Payload) -> Shape:
     if action not in grammar.READING and action != "unknown":
         return "mutation"
     last = wording.path[-1] if wording.path else None
-    named = naming_words(wording.name)
+    named = (*naming_words(wording.name), *wording.gloss)
     is_keyed = bool(last and last.parameter)
     if not is_keyed and "count" in (*named, *wording.headline[:1], *(last.words if last else ())):
         return "count"
@@ -80,7 +80,8 @@ def result_shape(action: Action, wording: Wording, payload: Payload) -> Shape:
 
 def _says_list(wording: Wording) -> bool:
     named = naming_words(wording.name)
-    listing = wording.verb in _LISTING_VERBS or "list" in (*named[-1:], *wording.headline[:1])
+    said = (*named[-1:], *wording.headline[:1], *wording.gloss)
+    listing = wording.verb in _LISTING_VERBS or "list" in said
     return listing or not grammar.BULK_WORDS.isdisjoint(named)
 
 

@@ -1,10 +1,12 @@
 """The parts of a tool's name, path and text that the derivations read."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphify_core.language import grammar
-from graphify_core.language.tokenizer import singular, words
+from graphify_core.language.tokenizer import is_korean, singular, words
+from graphify_core.language.vocabulary import load_vocabulary
 from graphify_core.tool import Tool
 
 _SENTENCE_END = re.compile(r"(?<=[^.]{3}[.!?\u3002])\s|\n\s*\n|\n(?=[A-Z#*-])")
@@ -33,6 +35,7 @@ class Wording:
         method: Its HTTP method, if it has one.
         path: The segments of its path, without the version prefix.
         verb: The verb that says what it does; empty when there is none.
+        gloss: The English for the Korean words that end its name, or else its headline.
     """
 
     name: tuple[str, ...]
@@ -40,16 +43,28 @@ class Wording:
     method: str
     path: tuple[Step, ...]
     verb: str
+    gloss: tuple[str, ...] = ()
 
 
 def read_wording(tool: Tool) -> Wording:
     """Split a tool's name, headline and path, and find its verb."""
     operation = tool.metadata.openapi
     name = tuple(words(tool.name))
-    lead = tuple(words(headline(tool))[:12])
+    said = words(headline(tool))
+    lead = tuple(said[:12])
     method = operation.method if operation else ""
     path = path_steps(operation.path, name[:_LONGEST_NAME]) if operation else ()
-    return Wording(name, lead, method, path, _verb(name, lead, method, path))
+    verb = _verb(name, lead, method, path)
+    gloss = () if verb else _gloss(name) or _gloss(said)
+    if gloss and gloss[-1] in grammar.VERBS and gloss[-1] not in grammar.NOMINAL_VERBS:
+        verb = gloss[-1]
+    return Wording(name, lead, method, path, verb, gloss)
+
+
+def _gloss(phrase: Sequence[str]) -> tuple[str, ...]:
+    """Translate the end of a Korean phrase, where its verb and the head of its object stand."""
+    ending = filter(is_korean, [word for word in phrase if word not in grammar.STOP_WORDS][-2:])
+    return tuple(m[0] for word in ending for _, m in load_vocabulary().korean_pieces(word))
 
 
 def first_sentence(text: str) -> str:
