@@ -10,7 +10,7 @@ from graphify_core.ranking.sheet import DECIMALS
 from graphify_core.tool import Tool
 
 # The lead, in points, that the first row needs to be right about six times in seven.
-AMBIGUOUS_MARGIN = 1.5
+AMBIGUOUS_MARGIN = 1.75
 # Below this many points the first row is most likely a chance overlap of words. Besides its score,
 # it counts `_POINTS_FOR_ALL` times the share of the request that it explains.
 LEAST_CONFIDENCE = 6.5
