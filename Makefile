@@ -70,5 +70,6 @@ $(BENCH)/.ready: INSTALL = -e '.[all]' --group bench
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv $*
 	$*/bin/python -m pip install --quiet --disable-pip-version-check uv 'pip>=25.1'
-	$*/bin/uv pip install --quiet --python $*/bin/python $(INSTALL) || $*/bin/python -m pip install --quiet $(INSTALL)
+	$*/bin/uv pip install --quiet --compile-bytecode --python $*/bin/python $(INSTALL) || \
+		$*/bin/python -m pip install --quiet $(INSTALL)
 	@touch $@

@@ -43,8 +43,7 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             f"{error.name} is not installed. Install the '{extra}' extra: "
-            f"pip install 'graphify-integrations[{extra}]', "
-            f"or pip install '.[{extra}]' in a clone of the project."
+            f"pip install '.[{extra}]' in a clone of graphify-integrations."
         ) from error
 
 
