@@ -67,11 +67,31 @@ def test_allow_and_a_weight_of_zero_win(taught, memory, commerce_path):
 
 @pytest.mark.parametrize("tool", ["deleteMember", "cancelOrder", "updateOrder"])
 def test_a_read_request_lifts_nothing_that_changes_things(memory, commerce, tool):
-    memory.promote(teach(memory, commerce, "show the zorblat frobnitz", tool))
+    teach(memory, commerce, "show the zorblat frobnitz", tool)
+    memory.promote(teach(memory, commerce, "zorblat frobnitz 3", tool))
     graph = commerce.with_learning(memory)
     for query in ("show the zorblat frobnitz", "list zorblats", "what is the zorblat frobnitz?"):
         assert lifted(graph, query) == []
     assert lifted(graph, "zorblat frobnitz 7") == [tool]
+
+
+@pytest.mark.parametrize(
+    ("taught", "tool", "same_order", "no_order"),
+    [
+        ("nuke my order 7", "cancelOrder", "can you nuke order 9", "nuked orders"),
+        ("I don't want my order any more", "cancelOrder", "I don't want order 5", "my orders"),
+        ("gdpr erasure for member 7", "deleteMember", "gdpr erasure, member 9", "member 7"),
+        ("close member 7's account", "deleteMember", "close account 3", "member account"),
+        ("주문 7 날려줘", "cancelOrder", "주문 9 날려", "내 주문"),
+    ],
+)
+def test_naming_a_thing_lifts_no_destructive_tool(
+    memory, commerce, taught, tool, same_order, no_order
+):
+    memory.promote(teach(memory, commerce, taught, tool))
+    graph = commerce.with_learning(memory)
+    assert lifted(graph, same_order) == [tool]
+    assert lifted(graph, no_order) == []
 
 
 def test_nor_what_it_rules_out(memory, commerce):

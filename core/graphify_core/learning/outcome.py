@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from graphify_core.errors import ArgumentError, did_you_mean
 from graphify_core.graph import ToolGraph, fitted
 from graphify_core.index.index import Index
-from graphify_core.learning.restraint import may_precede
+from graphify_core.learning.commands import command_terms
+from graphify_core.learning.restraint import is_destructive, may_precede
 from graphify_core.learning.terms import hashed, request_terms, term_weight
 from graphify_core.ranking.options import checked_search
 
@@ -58,11 +59,13 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
     first = tool if call.previous is None else index.tools[_row(index, call.previous)]
     request = index.parse(checked_search(call.query, 1).query)
     said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
+    commands = command_terms(request, index) if is_destructive(tool) else {}
+    hashes = {term: hashed(key, commands.get(term, term)) for term in said}
     columns, shown = index.postings.terms, {}
     for term, word in said.items():
         own = index.lexicon.spell(columns[term]) if term in columns else ""
-        shown[hashed(key, term)] = own or (word if keep_words else "")
-    if subject := sorted(hashed(key, term) for term in said if term_weight(term) == 1):
+        shown[hashes[term]] = own or (word if keep_words else "")
+    if subject := sorted(hashes[term] for term in said if term_weight(term) == 1):
         corrects = call.success and call.correction
         # Sorted by hash, so that the order of the words is lost.
         in_order = dict(sorted(shown.items()))

@@ -31,6 +31,11 @@ def only_changes(request: Request) -> bool:
     return bool(asked) and asked.isdisjoint(READING)
 
 
+def asks_to_destroy(request: Request) -> bool:
+    """Say whether a request has a verb that can mean to delete, cancel or the like."""
+    return any("delete" in clause.actions for clause in request.clauses)
+
+
 def may_precede(first: Tool, then: Tool) -> bool:
     """Say whether a trace edge may offer one tool whenever another is wanted."""
     if first.name == then.name or is_destructive(first):

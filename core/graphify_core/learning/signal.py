@@ -5,7 +5,7 @@ means the same when the catalog changes.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import hypot
 
 import numpy as np
@@ -14,8 +14,15 @@ from graphify_core.index.index import ACTIONS, Index
 from graphify_core.index.postings import Floats, Ints
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
+from graphify_core.learning.commands import command_terms
 from graphify_core.learning.promoted import Learned
-from graphify_core.learning.restraint import changes_things, only_changes, only_reads
+from graphify_core.learning.restraint import (
+    asks_to_destroy,
+    changes_things,
+    is_destructive,
+    only_changes,
+    only_reads,
+)
 from graphify_core.learning.terms import GENERIC_WEIGHT, hashed, request_terms, term_weight
 from graphify_core.ranking.boost import Boost
 
@@ -42,6 +49,8 @@ class Preferences:
         self._ids = [each.id for each in kept]
         self._rows = np.array([index.rows[each.tool] for each in kept], dtype=np.intp)
         self._changes = np.array([changes_things(index.tools[row]) for row in self._rows], bool)
+        self._destroys = np.array([is_destructive(index.tools[row]) for row in self._rows], bool)
+        self._any_destroys = bool(self._destroys.any())
         entries: dict[str, dict[int, float]] = defaultdict(dict)
         for number, each in enumerate(kept):
             vector = {t: n * (GENERIC_WEIGHT if t in generic else 1) for t, n in each.terms.items()}
@@ -55,8 +64,14 @@ class Preferences:
 
     def __call__(self, query: Query, /) -> Boost:
         """Give each tool the points of its best preference."""
-        numbers, likeness = self._alike(query)
+        commands = command_terms(query.request, query.index) if self._any_destroys else {}
+        numbers, likeness = self._alike(query, commands)
         barred = self._changes[numbers] & only_reads(query.request)
+        if self._any_destroys and not asks_to_destroy(query.request):
+            unasked = self._destroys.copy()
+            for holders, _ in self._holding(commands.values()):
+                unasked[holders] = False
+            barred |= unasked[numbers]
         for action in query.request.refused_actions:
             barred |= query.index.actions[self._rows[numbers]] == ACTIONS.index(action)
         likeness[barred] = 0
@@ -78,14 +93,19 @@ class Preferences:
 
         return Boost(list(points), points_of, ids)
 
-    def _alike(self, query: Query) -> tuple[Ints, Floats]:
+    def _holding(self, terms: Iterable[str]) -> list[tuple[Ints, Floats]]:
+        hashes = (hashed(key, term) for term in terms for key in self._keys)
+        return [self._postings[each] for each in hashes if each in self._postings]
+
+    def _alike(self, query: Query, commands: dict[str, str]) -> tuple[Ints, Floats]:
         """Return the preferences that pass the floor, and their likeness to the request."""
         weights, votes = _read(query)
         found = [
             (*posting, weights[term], votes[term])
             for term in weights
+            for form in ((term, commands[term]) if term in commands else (term,))
             for key in self._keys
-            if (posting := self._postings.get(hashed(key, term)))
+            if (posting := self._postings.get(hashed(key, form)))
         ]
         if not found:
             return np.zeros(0, np.intp), np.zeros(0)

@@ -1,0 +1,58 @@
+"""The word that gives a request's order, even when it is jargon: `zorblat` in "zorblat order 7".
+
+A preference for a destructive tool keeps that word under a term of its own. A later request holds
+the term only if it gives the same order, and not if it merely names the same things.
+"""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from graphify_core.index.index import Index
+from graphify_core.language import grammar
+from graphify_core.language.request import Clause, Request
+from graphify_core.language.tokenizer import is_korean, stem, words
+from graphify_core.language.vocabulary import korean_terms
+from graphify_core.language.word import Word
+
+
+def command_terms(request: Request, index: Index) -> dict[str, str]:
+    """Return the terms of the words that may order a change, each with its term as an order.
+
+    The second is stored, hashed, so its form must stay the same for ever.
+    """
+    verbs = [verb for clause in request.clauses for verb in _known_verbs(clause, index)]
+    terms = map(stem, filter(None, verbs or _jargon(request, index)))
+    return {term: f"{term}!" for term in terms if term not in grammar.GENERIC_TERMS}
+
+
+def _known_verbs(clause: Clause, index: Index) -> Iterator[str]:
+    if not clause.actions or clause.actions[0] in grammar.READING:
+        return
+    for word, after in zip_longest(clause.words, clause.words[1:]):
+        if word.verb and not _may_be_noun(word, after, index):
+            yield from (word.text, *word.meaning[:1])
+
+
+def _may_be_noun(verb: Word, after: Word | None, index: Index) -> bool:
+    """Tell "order 7 status" from "archive order 7"."""
+    if after and after.definite:
+        return False
+    is_nominal = not grammar.NOMINAL_VERBS.isdisjoint((verb.text, *verb.meaning[:1]))
+    return is_nominal or index.lexicon.is_thing(verb.text, verb.meaning)
+
+
+def _jargon(request: Request, index: Index) -> list[str]:
+    """Return an unknown word that stands where a verb does: last in Korean, and otherwise first."""
+    said = [word for word in request.words if word.text and word.text not in grammar.ASSENT]
+    if not said:
+        return []
+    if is_korean(said[-1].text):
+        holders = (each for each in words(request.text)[::-1] if is_korean(each))
+        last = next((each for each in holders if said[-1].text in korean_terms(each)), "")
+        found = [] if index.vocabulary.korean_pieces(last) else list(korean_terms(last))
+    else:
+        first = said[0]
+        describes = first.definite or first.past or first.text in grammar.MODIFIERS
+        is_known = any(stem(each) in index.postings.terms for each in first.meaning)
+        found = [] if describes or is_known or first.weight < 1 else [first.text]
+    return [each for each in found if stem(each) not in index.postings.terms]
