@@ -176,7 +176,8 @@ def test_a_version_1_collection_keeps_its_learning_for_ever():
     graph = ToolGraph.load(HERE / "collection-version-1.json")
     assert names(graph, MISS) == ["track_parcel", "list_orders"]
     destructive = ToolGraph.load(HERE / "collection-version-1-order.json")
-    assert names(destructive, "zorblat 9") == ["cancel_order"]
+    assert names(destructive, "zorblat it") == ["cancel_order"]
+    assert names(destructive, "zorblat 9") == []  # that names a thing, and gives no order
 
 
 def test_a_follower_takes_up_promotions_and_outlives_an_outage(store, place, commerce, caplog):
