@@ -94,6 +94,18 @@ def test_naming_a_thing_lifts_no_destructive_tool(
     assert lifted(graph, no_order) == []
 
 
+def test_a_verb_for_another_action_weakens_a_preference_unless_it_was_recorded(memory, commerce):
+    def points(query):
+        rows = commerce.with_learning(memory).retrieve_with_scores(query, 50)
+        return next(row.score_breakdown["learning"] for row in rows if row.tool.name == "getCart")
+
+    other, same = (f"{verb} the zorblat frobnitz for the quux" for verb in ("update", "show"))
+    memory.promote(teach(memory, commerce, "zorblat frobnitz wibble wobble", "getCart"))
+    assert points(other) < points(same) == MOST_POINTS
+    memory.promote(teach(memory, commerce, "update the zorblat frobnitz wibble", "getCart"))
+    assert points(other) == MOST_POINTS
+
+
 def test_nor_what_it_rules_out(memory, commerce):
     memory.promote(teach(memory, commerce, "zorblat member 7", "deleteMember"))
     assert lifted(commerce.with_learning(memory), "zorblat member 7, but do not delete it") == []

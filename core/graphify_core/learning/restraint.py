@@ -1,9 +1,10 @@
 """What learning may never do, however many outcomes agree."""
 
+from graphify_core.index.index import ACTIONS
 from graphify_core.language.grammar import READING, VERBS
 from graphify_core.language.request import Request
 from graphify_core.language.tokenizer import words
-from graphify_core.tool import Tool
+from graphify_core.tool import Action, Tool
 
 
 def changes_things(tool: Tool) -> bool:
@@ -29,6 +30,14 @@ def only_changes(request: Request) -> bool:
     """Say whether a request's verbs can only mean a change."""
     asked = {action for clause in request.clauses for action in clause.actions}
     return bool(asked) and asked.isdisjoint(READING)
+
+
+def unasked_actions(request: Request) -> set[Action]:
+    """Return the actions that a request's verbs cannot mean: none, if it has no known verb."""
+    asked = {action for clause in request.clauses for action in clause.actions}
+    if not asked.isdisjoint(READING):
+        asked |= READING
+    return {*ACTIONS} - asked - {"unknown"} if asked else set()
 
 
 def asks_to_destroy(request: Request) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from math import hypot
 
 import numpy as np
+from numpy.typing import NDArray
 
 from graphify_core.index.index import ACTIONS, Index
 from graphify_core.index.postings import Floats, Ints
@@ -22,6 +23,7 @@ from graphify_core.learning.restraint import (
     is_destructive,
     only_changes,
     only_reads,
+    unasked_actions,
 )
 from graphify_core.learning.terms import GENERIC_WEIGHT, hashed, request_terms, term_weight
 from graphify_core.ranking.boost import Boost
@@ -35,6 +37,7 @@ _FULL = 0.45  # and from which it gives all
 _LONE_WORD = 0.7  # below this likeness, one word in common is taken for chance
 # A word that the catalog lacks is what learning is for, so it counts for more than one word.
 _NEW_WORD = 1.5
+_OTHER_VERB = 0.6  # what is left of a likeness when the request asks for another action
 _MOST_TOOLS = 100
 
 
@@ -50,6 +53,7 @@ class Preferences:
         self._rows = np.array([index.rows[each.tool] for each in kept], dtype=np.intp)
         self._changes = np.array([changes_things(index.tools[row]) for row in self._rows], bool)
         self._destroys = np.array([is_destructive(index.tools[row]) for row in self._rows], bool)
+        self._actions = index.actions[self._rows]
         self._any_destroys = bool(self._destroys.any())
         entries: dict[str, dict[int, float]] = defaultdict(dict)
         for number, each in enumerate(kept):
@@ -68,12 +72,13 @@ class Preferences:
         numbers, likeness = self._alike(query, commands)
         barred = self._changes[numbers] & only_reads(query.request)
         if self._any_destroys and not asks_to_destroy(query.request):
-            unasked = self._destroys.copy()
-            for holders, _ in self._holding(commands.values()):
-                unasked[holders] = False
-            barred |= unasked[numbers]
+            barred |= self._destroys[numbers] & self._lacking(commands.values())[numbers]
         for action in query.request.refused_actions:
-            barred |= query.index.actions[self._rows[numbers]] == ACTIONS.index(action)
+            barred |= self._actions[numbers] == ACTIONS.index(action)
+        if len(numbers) and (unasked := unasked_actions(query.request)):
+            verbs = (t for word, terms in request_terms(query.request) if word.verb for t in terms)
+            differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
+            likeness[differs & self._lacking(verbs)[numbers]] *= _OTHER_VERB
         likeness[barred] = 0
         order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > _FLOOR)]
         numbers, shares = numbers[order], (likeness[order] - _FLOOR) / (_FULL - _FLOOR)
@@ -93,9 +98,13 @@ class Preferences:
 
         return Boost(list(points), points_of, ids)
 
-    def _holding(self, terms: Iterable[str]) -> list[tuple[Ints, Floats]]:
-        hashes = (hashed(key, term) for term in terms for key in self._keys)
-        return [self._postings[each] for each in hashes if each in self._postings]
+    def _lacking(self, terms: Iterable[str]) -> NDArray[np.bool_]:
+        """Say of each preference whether it holds none of the terms."""
+        lacks = np.ones(len(self._ids), bool)
+        for each in (hashed(key, term) for term in terms for key in self._keys):
+            if each in self._postings:
+                lacks[self._postings[each][0]] = False
+        return lacks
 
     def _alike(self, query: Query, commands: dict[str, str]) -> tuple[Ints, Floats]:
         """Return the preferences that pass the floor, and their likeness to the request."""
