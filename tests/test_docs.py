@@ -63,6 +63,26 @@ def test_page_runs(page, tmp_path, monkeypatch):
     run_page(page.read_text(encoding="utf-8"), str(page), vars(module))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_reaches_its_file_and_heading():
+    links = [
+        (page, path, anchor)
+        for page in PAGES
+        for path, anchor in re.findall(
+            r"\]\(([\w./-]*)(?:#([\w-]+))?\)", PIECE.sub("", page.read_text(encoding="utf-8"))
+        )
+    ]
+    assert links
+    for page, path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name}: {path}"
+        assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+
+
 SAMPLE = """
 <!-- setup
 word = "hidden"
