@@ -138,8 +138,9 @@ class _Producers:
                 not about.issuperset(parts),
             )
 
-        ranked = sorted((t for t in pool.values() if t is not tool), key=fit)
+        fits = {name: fit(producer) for name, producer in pool.items() if producer is not tool}
+        ranked = sorted(fits, key=fits.__getitem__)
         # A tool that only mentions the id is no help beside one that is about the thing.
-        best = [t for t in ranked if fit(t)[:3] == fit(ranked[0])[:3]]
-        lists_it = bool(best) and not any(fit(best[0])[:4])
+        best = [pool[name] for name in ranked if fits[name][:3] == fits[ranked[0]][:3]]
+        lists_it = bool(best) and not any(fits[ranked[0]][:4])
         return best if lists_it else [*self._searches[:1], *best]

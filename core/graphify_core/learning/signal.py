@@ -69,14 +69,16 @@ class Preferences:
     def __call__(self, query: Query, /) -> Boost:
         """Give each tool the points of its best preference."""
         commands = command_terms(query.request, query.index) if self._any_destroys else {}
-        numbers, likeness = self._alike(query, commands)
+        weights, votes, verbs = _read(query)
+        numbers, likeness = self._alike(query, weights, votes, commands)
+        if not len(numbers):
+            return Boost()
         barred = self._changes[numbers] & only_reads(query.request)
         if self._any_destroys and not asks_to_destroy(query.request):
             barred |= self._destroys[numbers] & self._lacking(commands.values())[numbers]
         for action in query.request.refused_actions:
             barred |= self._actions[numbers] == ACTIONS.index(action)
-        if len(numbers) and (unasked := unasked_actions(query.request)):
-            verbs = (t for word, terms in request_terms(query.request) if word.verb for t in terms)
+        if unasked := unasked_actions(query.request):
             differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
             likeness[differs & self._lacking(verbs)[numbers]] *= _OTHER_VERB
         likeness[barred] = 0
@@ -106,9 +108,14 @@ class Preferences:
                 lacks[self._postings[each][0]] = False
         return lacks
 
-    def _alike(self, query: Query, commands: dict[str, str]) -> tuple[Ints, Floats]:
+    def _alike(
+        self,
+        query: Query,
+        weights: dict[str, float],
+        votes: dict[str, float],
+        commands: dict[str, str],
+    ) -> tuple[Ints, Floats]:
         """Return the preferences that pass the floor, and their likeness to the request."""
-        weights, votes = _read(query)
         found = [
             (*posting, weights[term], votes[term])
             for term in weights
@@ -131,13 +138,16 @@ class Preferences:
         return near, cosines[near]
 
 
-def _read(query: Query) -> tuple[dict[str, float], dict[str, float]]:
-    """Return each term's weight, and how many words in common it stands for."""
+def _read(query: Query) -> tuple[dict[str, float], dict[str, float], set[str]]:
+    """Return each term's weight, how many words in common it stands for, and the verbs' terms."""
     known = query.index.postings.terms
     weights, votes = {}, {}
+    verbs: set[str] = set()
     for word, terms in request_terms(query.request):
+        if word.verb:
+            verbs.update(terms)
         for term in terms:
             weights[term] = term_weight(term)
             is_new = word.weight >= 1 and terms[term] == word.text and term not in known
             votes[term] = 0.0 if weights[term] < 1 else _NEW_WORD if is_new else 1 / len(terms)
-    return weights, votes
+    return weights, votes, verbs

@@ -9,7 +9,8 @@ from graphify_core.language.tokenizer import is_korean, singular, words
 from graphify_core.language.vocabulary import load_vocabulary
 from graphify_core.tool import Tool
 
-_SENTENCE_END = re.compile(r"(?<=[^.]{3}[.!?\u3002])\s|\n\s*\n|\n(?=[A-Z#*-])")
+# The space comes before the look-behinds so that the search can skip over words.
+_SENTENCE_END = re.compile(r"\s(?:(?<=[^.]{3}[.!?\u3002]\s)|(?<=\n)(?:\s*\n|[A-Z#*-]))")
 _VERSION = re.compile(r"v?\d[\w.]*|apis?|rest")
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
 _LONGEST_SENTENCE = 300
