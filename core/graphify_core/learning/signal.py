@@ -15,6 +15,7 @@ from graphify_core.index.index import ACTIONS, Index
 from graphify_core.index.postings import Floats, Ints
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
+from graphify_core.language.request import Request
 from graphify_core.learning.commands import command_terms
 from graphify_core.learning.promoted import Learned
 from graphify_core.learning.restraint import (
@@ -49,11 +50,11 @@ class Preferences:
         generic = {hashed(key, term) for key in self._keys for term in grammar.GENERIC_TERMS}
         by_id = {p.id: p for each in learned for p in each.promotions if p.terms}
         kept = [each for each in by_id.values() if each.tool in index.rows]
-        self._ids = [each.id for each in kept]
-        self._rows = np.array([index.rows[each.tool] for each in kept], dtype=np.intp)
-        self._changes = np.array([changes_things(index.tools[row]) for row in self._rows], bool)
-        self._destroys = np.array([is_destructive(index.tools[row]) for row in self._rows], bool)
-        self._actions = index.actions[self._rows]
+        rows = [index.rows[each.tool] for each in kept]
+        self._sources = [(row, (each.id,)) for row, each in zip(rows, kept, strict=True)]
+        self._changes = np.array([changes_things(index.tools[row]) for row in rows], bool)
+        self._destroys = np.array([is_destructive(index.tools[row]) for row in rows], bool)
+        self._actions = index.actions[np.array(rows, np.intp)]
         self._any_destroys = bool(self._destroys.any())
         entries: dict[str, dict[int, float]] = defaultdict(dict)
         for number, each in enumerate(kept):
@@ -73,24 +74,18 @@ class Preferences:
         numbers, likeness = self._alike(query, weights, votes, commands)
         if not len(numbers):
             return Boost()
-        barred = self._changes[numbers] & only_reads(query.request)
-        if self._any_destroys and not asks_to_destroy(query.request):
-            barred |= self._destroys[numbers] & self._lacking(commands.values())[numbers]
-        for action in query.request.refused_actions:
-            barred |= self._actions[numbers] == ACTIONS.index(action)
-        if unasked := unasked_actions(query.request):
-            differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
-            likeness[differs & self._lacking(verbs)[numbers]] *= _OTHER_VERB
-        likeness[barred] = 0
-        order = np.argsort(-likeness, kind="stable")[: np.count_nonzero(likeness > _FLOOR)]
+        self._restrain(query.request, numbers, likeness, verbs, commands.values())
+        order = (-likeness).argsort(kind="stable")[: np.count_nonzero(likeness > _FLOOR)]
         numbers, shares = numbers[order], (likeness[order] - _FLOOR) / (_FULL - _FLOOR)
+        earned = (MOST_POINTS * np.minimum(shares, 1.0)).tolist()
         points: dict[int, float] = {}
         ids: dict[int, tuple[str, ...]] = {}
-        for number, row, share in zip(
-            numbers.tolist(), self._rows[numbers].tolist(), shares.tolist(), strict=True
-        ):
-            if row not in points and len(points) < _MOST_TOOLS:
-                points[row], ids[row] = MOST_POINTS * min(share, 1.0), (self._ids[number],)
+        for number, value in zip(numbers.tolist(), earned, strict=True):
+            row, id_ = self._sources[number]
+            if row not in points:
+                points[row], ids[row] = value, id_
+                if len(points) == _MOST_TOOLS:
+                    break
         if not points:
             return Boost()
         scale = min(_BUDGET / sum(points.values()), 1.0)
@@ -100,9 +95,29 @@ class Preferences:
 
         return Boost(list(points), points_of, ids)
 
+    def _restrain(
+        self,
+        request: Request,
+        numbers: Ints,
+        likeness: Floats,
+        verbs: Iterable[str],
+        commands: Iterable[str],
+    ) -> None:
+        """Lower, in place, the likeness of preferences that would do what was not asked."""
+        if unasked := unasked_actions(request):
+            differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
+            if differs.any():
+                likeness[differs & self._lacking(verbs)[numbers]] *= _OTHER_VERB
+        if only_reads(request):
+            likeness[self._changes[numbers]] = 0
+        if not asks_to_destroy(request) and (destroys := self._destroys[numbers]).any():
+            likeness[destroys & self._lacking(commands)[numbers]] = 0
+        for action in request.refused_actions:
+            likeness[self._actions[numbers] == ACTIONS.index(action)] = 0
+
     def _lacking(self, terms: Iterable[str]) -> NDArray[np.bool_]:
         """Say of each preference whether it holds none of the terms."""
-        lacks = np.ones(len(self._ids), bool)
+        lacks = np.ones(len(self._sources), bool)
         for each in (hashed(key, term) for term in terms for key in self._keys):
             if each in self._postings:
                 lacks[self._postings[each][0]] = False
@@ -128,14 +143,14 @@ class Preferences:
         holders, values, weight, vote = zip(*found, strict=True)
         sizes, numbers = list(map(len, holders)), np.concatenate(holders)
         products = np.concatenate(values) * np.array(weight).repeat(sizes)
-        cosines = np.bincount(numbers, products) / hypot(*weights.values())
-        near = np.flatnonzero(cosines > _FLOOR)
+        sums, length = np.bincount(numbers, products), hypot(*weights.values())
+        near = (sums > _FLOOR * length).nonzero()[0]
+        cosines = sums[near] / length
         shared = np.bincount(numbers, np.array(vote).repeat(sizes))[near]
         # When a change is asked for, one word is never enough for a tool that makes none.
-        is_opposed = ~self._changes[near] & only_changes(query.request)
-        is_enough = shared > np.where(is_opposed, _NEW_WORD, 1)
-        near = near[is_enough | (cosines[near] >= _LONE_WORD)]
-        return near, cosines[near]
+        least = np.where(self._changes[near], 1, _NEW_WORD) if only_changes(query.request) else 1
+        kept = (shared > least) | (cosines >= _LONE_WORD)
+        return near[kept], cosines[kept]
 
 
 def _read(query: Query) -> tuple[dict[str, float], dict[str, float], set[str]]:
@@ -147,7 +162,7 @@ def _read(query: Query) -> tuple[dict[str, float], dict[str, float], set[str]]:
         if word.verb:
             verbs.update(terms)
         for term in terms:
-            weights[term] = term_weight(term)
-            is_new = word.weight >= 1 and terms[term] == word.text and term not in known
-            votes[term] = 0.0 if weights[term] < 1 else _NEW_WORD if is_new else 1 / len(terms)
+            weights[term] = weight = term_weight(term)
+            is_new = term not in known and word.weight >= 1 and terms[term] == word.text
+            votes[term] = 0.0 if weight < 1 else _NEW_WORD if is_new else 1 / len(terms)
     return weights, votes, verbs

@@ -3,7 +3,7 @@
 The hashes are stored, so `hashed` must give the same result for ever.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
@@ -27,15 +27,20 @@ def hashed(key: bytes, text: str) -> str:
     return blake2b(text.encode(errors="replace"), key=key, digest_size=_HASH_BYTES).hexdigest()
 
 
-def request_terms(request: Request) -> Iterator[tuple[Word, dict[str, str]]]:
+def request_terms(request: Request) -> Iterator[tuple[Word, Mapping[str, str]]]:
     """Yield each word that is no value, with the spelling of its term and of its meaning's."""
     for word in islice(filter(_counts, request.words), _MOST_WORDS):
-        yield word, {stem(each): each for each in (word.text, *word.meaning[:1]) if each}
+        yield word, _spellings(word.text, *word.meaning[:1])
 
 
 def term_weight(term: str) -> float:
     """Return what a term counts for when two requests are compared."""
     return GENERIC_WEIGHT if term in grammar.GENERIC_TERMS else 1.0
+
+
+@lru_cache(1 << 14)
+def _spellings(*spellings: str) -> Mapping[str, str]:
+    return {stem(each): each for each in spellings if each}
 
 
 def _counts(word: Word) -> bool:
