@@ -45,6 +45,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--limit", type=_COUNT, default=FIRST, help="Requests to take from each suite.")
 @click.option("--size", "sizes", type=_COUNT, multiple=True, default=speed.SIZES, help="For speed.")
 @click.option("--requests", type=_COUNT, default=speed.REQUESTS, help="Requests to time.")
+@click.option("--rounds", type=_COUNT, default=speed.ROUNDS, help="Times to time each system.")
 @click.option("-o", "--output", type=_PATH, default=Path("build/bench.json"), help="The JSON.")
 @click.option("--update", is_flag=True, help="Keep what the JSON holds and this run leaves out.")
 @click.option("--merge", type=_PATH, multiple=True, help="Start from this run's JSON. Repeatable.")
@@ -60,6 +61,7 @@ def main(
     limit: int,
     sizes: Sequence[int],
     requests: int,
+    rounds: int,
     output: Path,
     update: bool,
     merge: Sequence[Path],
@@ -76,8 +78,9 @@ def main(
                 run.quality(suite, SYSTEMS if everything else systems)
             if not parts or "selector" in parts:
                 run.selector(suite)
+        timed = [suite for suite in suites if not suite.held_out]
         for size in sizes if not parts or "speed" in parts else ():
-            run.speed([suite for suite in suites if not suite.held_out], size, systems, requests)
+            run.speed(timed, size, systems, requests, rounds)
         run.save()
         if chart:
             draw_chart(run.results, chart)
@@ -133,14 +136,18 @@ class _Run:
         self.results["selector"][suite.name] = count_verdicts(suite, self._limit)
         self.save(suite)
 
-    def speed(self, suites: list[Suite], size: int, systems: Sequence[str], requests: int) -> None:
+    def speed(
+        self, suites: list[Suite], size: int, systems: Sequence[str], requests: int, rounds: int
+    ) -> None:
         # Times compare only within one run, so no earlier figure at this size is kept.
         found = self.results["speed"][str(size)] = {}
-        for system in systems:
-            if can_hold(system, size):
-                click.echo(f"{size:,} tools: {system}", err=True)
-                found[system] = speed.measure_speed(system, suites, size, requests)
-                self.save()
+        runs: dict[str, list[Json]] = {each: [] for each in systems if can_hold(each, size)}
+        # The systems take turns, because a shared machine's pace can halve for seconds at a time.
+        for system in [*runs] * rounds:
+            click.echo(f"{size:,} tools: {system}", err=True)
+            runs[system].append(speed.measure_speed(system, suites, size, requests))
+            found[system] = speed.median_of(runs[system])
+            self.save()
 
     def save(self, suite: Suite | None = None) -> None:
         if suite and suite.held_out:

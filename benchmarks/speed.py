@@ -20,6 +20,7 @@ from graphify_core.errors import SourceError
 
 SIZES = (500, 5_000, 50_000)
 REQUESTS = 100
+ROUNDS = 3
 
 _TOP_K = 5
 _WARM_UP = [{"name": "ping", "description": "Check the line.", "inputSchema": {"properties": {}}}]
@@ -34,6 +35,11 @@ def measure_speed(system: str, suites: Sequence[Suite], size: int, requests: int
     context = multiprocessing.get_context("forkserver")
     with TemporaryDirectory() as cache, ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_measure, system, lists, size, requests, cache).result()
+
+
+def median_of(runs: Sequence[Json]) -> Json:
+    """Return the median of each figure over several runs of one system."""
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
 
 
 def scaled_catalog(suites: Sequence[Suite], size: int) -> list[Json]:

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import systems
+from benchmarks import speed, systems
 from benchmarks.peer_input import tool_dicts
 from benchmarks.run import main
 from benchmarks.speed import scaled_catalog
@@ -74,3 +74,15 @@ def test_peers_get_every_operation_with_its_route_and_fields(commerce, commerce_
     order = next(tool for tool in tools if tool["name"] == "updateOrder")
     wanted = commerce.tools["updateOrder"].parameters["properties"]
     assert order["inputSchema"]["properties"].keys() == wanted.keys()
+
+
+def test_systems_are_timed_in_turns_and_the_median_round_counts(bench, tmp_path, monkeypatch):
+    seconds = iter([1, 10, 9, 30, 2, 20])
+
+    def timed(*_):
+        return dict.fromkeys(("build_s", "median_ms", "p95_ms", "peak_mb"), next(seconds))
+
+    monkeypatch.setattr(speed, "measure_speed", timed)
+    assert bench("speed --size 5 --system graphify --system bm25s -o out.json").exit_code == 0
+    found = json.loads((tmp_path / "out.json").read_text())["speed"]["5"]
+    assert (found["graphify"]["build_s"], found["bm25s"]["build_s"]) == (2, 20)
