@@ -104,4 +104,4 @@ def write_collection(collection: Collection, path: str | os.PathLike[str]) -> No
         {"format": COLLECTION_FORMAT, "format_version": VERSION, "tools": [], **body},
         separators=(",", ":"),
     )
-    write_atomically(path, text, CollectionError)
+    write_atomically(path, text, CollectionError, private=bool(collection.learning))  # holds a key

@@ -43,8 +43,13 @@ def read_text(path: FilePath) -> str:
         ) from None
 
 
-def write_atomically(path: FilePath, text: str, error: type[SourceError] = SourceError) -> None:
-    """Replace a file in one step, keeping its permissions and any link to it, or raise `error`."""
+def write_atomically(
+    path: FilePath, text: str, error: type[SourceError] = SourceError, *, private: bool = False
+) -> None:
+    """Replace a file in one step, keeping its permissions and any link to it, or raise `error`.
+
+    A new file that is `private` is for its owner alone.
+    """
     with _using(path, "write", error) as place:
         target = place.resolve()
         draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.tmp"
@@ -52,6 +57,8 @@ def write_atomically(path: FilePath, text: str, error: type[SourceError] = Sourc
             with draft.open("x", encoding="utf-8") as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)
+                elif private:
+                    draft.chmod(0o600)
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())

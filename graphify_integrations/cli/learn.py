@@ -162,7 +162,7 @@ def revoke(*, ids: Sequence[str], store: str, as_json: bool) -> None:
 )
 @json_option
 def prune(*, store: str, days: int, as_json: bool) -> None:
-    """Delete old outcomes. Promotions and rejections stand."""
+    """Delete old outcomes. Promotions stay in use."""
     count = open_store(store).prune(timedelta(days=days))
     if as_json:
         write_json({"deleted": count})

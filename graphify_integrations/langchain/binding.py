@@ -113,6 +113,8 @@ class Binder:
         names = permitted(snapshot, [*self._always, *dict(binding["bound"])], allow)
         if selection:
             selection = self._selections.put(selection.id, selection.binding(names))
+        if held := self._selections.get(binding["selection"]):
+            held.note_reply()
         tools = list(split.passed)
         for entry in map(snapshot.entry, names):
             as_given = entry.own_name == entry.tool.safe_name and not self.supplies(entry)
@@ -130,6 +132,7 @@ class Binder:
         names = permitted(snapshot, [*self._always, *dict(binding["bound"])], allow)
         selection = self.chooser.choose(snapshot, turns, allow).binding(names)
         selection = replace(selection, id=binding["selection"])
+        selection.note_reply()
         return self._selections.put(selection.id, selection)
 
     def _advance(

@@ -95,6 +95,7 @@ class ToolSelectorCallback(BaseCallbackHandler):
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         """Tie the calls that a model asks for to its selection."""
         if watched := self._linked.pop(run_id):
+            watched.selection.note_reply()
             for generation in (each for batch in response.generations for each in batch):
                 for call in getattr(getattr(generation, "message", None), "tool_calls", ()):
                     self._linked.put((call["name"], call["id"]), watched)

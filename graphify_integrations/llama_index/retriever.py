@@ -140,6 +140,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         if step.before_model and (run := self._runs.get(step.run)):
             held = run.selection
             if held.request == shorten(query) and held.snapshot.fingerprint == snapshot.fingerprint:
+                held.note_reply()
                 return self._offer(held.binding(dict.fromkeys([*held.bound, *run.found])), snapshot)
         earlier = await begin_turn(query, step) if step.before_model else []
         turns = [*earlier, Turn(query)]
@@ -148,6 +149,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         nodes = await ToolNodeRetriever(lambda _: selection).aretrieve(bundle)
         selection = await asyncio.to_thread(self._settle, selection, nodes, bundle, earlier)
         if step.before_model and step.run:
+            selection.note_reply()
             self._runs.put(step.run, _Run(selection))
         return self._found(self._offer(selection), step)
 

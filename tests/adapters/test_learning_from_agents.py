@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 import scripted_llama_index as llama
+from langchain_core.messages import AIMessage
 from llama_index.core.agent.workflow import FunctionAgent
 from scripted_langchain import Chat, calls, make_tool, shop_tools
 from shop import SHOP
@@ -71,6 +72,35 @@ def test_sequences_and_failures_count_and_repeats_and_refusals_do_not(store, tmp
         ("get_order", "cancel_order"): (0, 1, 0),
     }
     assert b"sekrit" not in (tmp_path / "feedback.db").read_bytes()
+
+
+@pytest.mark.parametrize("how", ["invoke", "ainvoke"])
+def test_calls_of_one_reply_do_not_follow_each_other(store, how):
+    replies = (calls("list_orders"), calls("get_order", "track_parcel"))
+    chat(store, shop_tools(), *replies, how=how).say("list orders, get the order, track its parcel")
+    edges = {pair for pair in learned(store) if pair[0]}
+    assert edges == {("list_orders", "get_order"), ("list_orders", "track_parcel")}
+
+
+async def test_nor_do_they_in_llama_index(store):
+    callback = llama_index.ToolSelectorCallback(store=store)
+    retriever = llama_index.GraphifyObjectRetriever.from_tools(
+        llama.make_tools(), callback=callback
+    )
+    both = llama.calls("list_orders")
+    both.additional_kwargs["tool_calls"] += llama.calls("add_note").additional_kwargs["tool_calls"]
+    agent = FunctionAgent(llm=llama.scripted(both)[0], tool_retriever=retriever)
+    await agent.run("list orders and add a note")
+    assert learned(store).keys() == {(None, "list_orders"), (None, "add_note")}
+
+
+@pytest.mark.parametrize("reply", ["1042", "yes please"])
+def test_a_reply_without_words_teaches_the_turn_before_it(store, reply):
+    thread = chat(store, shop_tools(), AIMessage("Which one?"), calls("track_parcel"))
+    thread.say("track my parcel")
+    assert thread.say(reply) == ["ran track_parcel"]
+    assert store.flush()
+    assert [set(each.words) for each in store.suggestions()] == [{"track", "parcel"}]
 
 
 async def test_llama_index_feeds_a_store(store):

@@ -84,6 +84,12 @@ def test_a_value_points_to_the_field_that_takes_it():
     assert first(ToolGraph.from_tools(tools), "find the user ana@example.com") == "find_user_1"
 
 
+@pytest.mark.parametrize("path", ["/srv/orders/new", r"C:\orders\new", r"\\srv\orders\new"])
+def test_a_path_is_a_value_and_no_words(commerce, path):
+    query = retrieve_graphify(commerce, f"show the product at {path}")["query"]
+    assert query == retrieve_graphify(commerce, "show the product at /a/b/c")["query"]
+
+
 def test_initials_that_the_catalog_spells_out():
     graph = described(list_work_zones="List work zones.", list_cranes="List cranes.")
     assert first(graph, "list the WZs") == "list_work_zones"

@@ -60,6 +60,7 @@ def test_a_refused_promotion_exits_1(run, commerce, monkeypatch):
         ("learn list --store commerce.yaml", "not a database"),
         ("learn show p-0", "has no suggestion"),
         ("learn promote p-0 -q requests.csv", "needs both"),
+        ("learn promote p-0 --tolerate 1", "is for a replay"),
         ("learn prune", "--older-than"),
     ],
 )

@@ -82,6 +82,11 @@ def test_a_read_request_lifts_nothing_that_changes_things(memory, commerce, tool
         ("I don't want my order any more", "cancelOrder", "I don't want order 5", "my orders"),
         ("gdpr erasure for member 7", "deleteMember", "gdpr erasure, member 9", "member 7"),
         ("close member 7's account", "deleteMember", "close account 3", "member account"),
+        ("gdpr wipe member 7", "deleteMember", "gdpr wipe member 9", "gdpr list members"),
+        ("gdpr wipe member 7", "deleteMember", "gdpr member 9", "gdpr info for member 9"),
+        ("gdpr wipe member 7", "deleteMember", "gdpr member 9", "gdpr export member 9"),
+        ("fraud order 7", "cancelOrder", "fraud order 9", "fraud orders this week"),
+        ("bob wants order 7 gone", "cancelOrder", "bob wants 9 gone", "bob wants order 9 status"),
         ("주문 7 날려줘", "cancelOrder", "주문 9 날려", "내 주문"),
     ],
 )
@@ -143,6 +148,12 @@ def test_a_rare_wording_is_not_drowned_by_a_common_one(memory, commerce):
     assert [each.successes for each in memory.suggestions()] == [40, 2]
 
 
+def test_failures_count_against_the_successes_that_would_reach_them(memory, commerce):
+    teach(memory, commerce, "wismo 7", times=30, success=False)
+    teach(memory, commerce, "wismo parcel late 8", times=2)
+    assert [(each.successes, each.failures) for each in memory.suggestions()] == [(2, 30)]
+
+
 def test_revoking_restores_exactly_and_learning_replaces(taught, memory, commerce):
     assert fitted(taught)[1].index is fitted(commerce)[1].index
     assert evidence(taught.with_learning(memory)) == evidence(taught) != evidence(commerce)
@@ -156,6 +167,11 @@ def test_words_survive_a_changed_catalog(memory):
     memory.promote(teach(memory, old, "wismo zorblat", "track_parcel"))
     new = ToolGraph.from_tools([{"name": "a_wismo_report"}, {"name": "track_parcel"}])
     assert lifted(new.with_learning(memory), "wismo zorblat") == ["track_parcel"]
+
+
+def test_a_new_collection_that_holds_the_key_is_private(taught, tmp_path):
+    taught.save(tmp_path / "tools.json")
+    assert (tmp_path / "tools.json").stat().st_mode & 0o077 == 0
 
 
 def test_a_collection_ranks_the_same_without_sqlalchemy(taught, commerce, tmp_path):

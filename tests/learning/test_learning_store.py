@@ -97,6 +97,25 @@ def test_kept_words_are_in_clear_and_values_still_are_not(place, commerce):
         assert value.encode() not in stored
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        f'"{"sekrit words " * 50}"',
+        '"first line\nsekrit line"',
+        "\u00absekrit plan\u00bb",
+        r"C:\Users\sekrit\notes",
+        r"\\server\sekrit",
+        "Xk9$mPq!sekrit",
+        "sekrit@localhost",
+    ],
+    ids=lambda value: ascii(value[:12]),
+)
+def test_a_value_is_no_word_however_it_is_written(commerce, value):
+    store = FeedbackStore(":memory:", keep_words=True)
+    teach(store, commerce, f"wismo {value}")
+    assert [each.words for each in store.suggestions()] == [("wismo",)]
+
+
 def test_a_supplied_key_must_be_the_same_everywhere(place, commerce, monkeypatch):
     id_ = teach(FeedbackStore(place.url, key="first"), commerce)
     for key, cause in ((None, "a supplied key"), ("second", "another key")):
@@ -119,6 +138,18 @@ def test_pruning_forgets_old_outcomes_and_keeps_decisions(store, place, commerce
     assert counts(store) == [("promoted", 4, 0), ("promotable", 2, 0), ("rejected", 0, 0)]
     assert commerce.with_learning(store).retrieve_with_scores(MISS) == before
     assert store.prune(timedelta()) == 2
+
+
+def test_pruning_takes_the_words_of_a_promotion_and_its_counts_once_revoked(place, commerce):
+    store = FeedbackStore(place.url, keep_words=True)
+    store.promote(id_ := teach(store, commerce))
+    assert store.prune(timedelta()) == 3
+    assert store.suggestion(id_).words == ()
+    assert names(commerce.with_learning(store), MISS)[0] == DELIVERY
+    store.revoke(id_)
+    store.prune(timedelta())
+    assert counts(store) == [("rejected", 0, 0)]
+    assert store.suggestion(id_).hashed_words == 0
 
 
 def test_eight_processes_race_to_make_the_store_and_lose_nothing(place, processes):
@@ -227,6 +258,7 @@ def test_a_server_s_refusals_hold_no_password(postgres):
         "postgresql://ada:p@s3cr3t@127.0.0.1:{port}/db",
         "postgresql://ada:s3cr3t/db",
         "postgresql:/ada:s3cr3t@127.0.0.1:{port}/db",
+        "postgresql://ada:s3cr3t@127.0.0.1:{port}/db?port=x",
         "mysql://ada:s3cr3t@127.0.0.1:{port}/db",
         "host=127.0.0.1 port={port} password=s3cr3t",
     ],

@@ -31,7 +31,7 @@ class FinishedCall:
         tool: The tool that was called; `None` if the model made the name up.
         success: Whether it ran and reported no error.
         after_search: Whether the model was only offered the tool after it searched again.
-        previous: The name of the last tool to succeed before it in the conversation.
+        previous: The name of the last tool to succeed before the model asked for it.
     """
 
     selection: Selection = field(repr=False)
@@ -62,7 +62,7 @@ def finish(
 ) -> FinishedCall:
     """Note that a call has ended, once for each call."""
     tool = selection.snapshot.find(name)
-    previous = selection.calls[-1] if selection.calls else None
+    previous = selection.previous
     if tool and success:
         selection.calls.append(tool.name)
     return FinishedCall(selection, tool, success, after_search, previous)
@@ -109,7 +109,8 @@ class Recorder:
         if not self._stored.get(key):
             self._stored.put(key, True)
             facts = (call.success, call.after_search or is_unoffered, call.previous)
-            enqueue(store, Call(call.graph, call.request, tool.name, *facts))
+            context = call.selection.context
+            enqueue(store, Call(call.graph, call.request, tool.name, *facts, context))
 
 
 @contextmanager

@@ -26,6 +26,8 @@ class Selection:
         bound: The safe names of the catalog's tools that the model was given.
         trigger: `request` for a user's turn, `search` for the model's own search.
         calls: The names of the tools that have succeeded in the conversation, oldest first.
+        context: The user's earlier turns, oldest first.
+        replies: How many of the calls came before each of the model's replies.
         id: What ties the records of this selection together.
     """
 
@@ -35,7 +37,19 @@ class Selection:
     bound: tuple[str, ...]
     trigger: Trigger = "request"
     calls: list[str] = field(default_factory=list)
+    context: tuple[str, ...] = field(default=(), repr=False)
+    replies: list[int] = field(default_factory=list)
     id: str = field(default_factory=lambda: uuid4().hex)
+
+    @property
+    def previous(self) -> str | None:
+        """The last tool whose result the model had. Calls of one reply do not follow each other."""
+        known = self.calls[: self.replies[-1]] if self.replies else self.calls
+        return known[-1] if known else None
+
+    def note_reply(self) -> None:
+        """Note that the calls from here on belong to a new reply of the model's."""
+        self.replies.append(len(self.calls))
 
     def binding(self, names: Iterable[str]) -> "Selection":
         """Return this selection with the tools that were really offered."""
@@ -72,10 +86,11 @@ def choose(
         token_budget=token_budget,
     )
     calls = [tool.name for tool in map(snapshot.find, search.history) if tool]
+    earlier = tuple(search.context)
     if is_small_talk(request) and not snapshot.find(request.strip()):
         search = replace(search, query="", context=(), history=())
         notes.append("small_talk")
     ranking = rank(snapshot.graph, search)
     ranking = replace(ranking, notes=(*ranking.notes, *notes))
     bound = tuple(row.tool.safe_name for row in ranking.rows)
-    return Selection(snapshot, request, ranking, bound, trigger, calls)
+    return Selection(snapshot, request, ranking, bound, trigger, calls, earlier)

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from graphify_core.index.index import Index
 from graphify_core.language import grammar
 from graphify_core.language.request import Clause, Request
-from graphify_core.language.tokenizer import is_korean, stem, words
+from graphify_core.language.tokenizer import is_korean, is_plural, stem, words
 from graphify_core.language.vocabulary import korean_terms
 from graphify_core.language.word import Word
 
@@ -44,7 +44,8 @@ def _may_be_noun(verb: Word, after: Word | None, index: Index) -> bool:
 def _jargon(request: Request, index: Index) -> list[str]:
     """Return an unknown word that stands where a verb does: last in Korean, and otherwise first."""
     said = [word for word in request.words if word.text and word.text not in grammar.ASSENT]
-    if not said:
+    # In "fraud orders this week" the first word qualifies a plural, and orders nothing.
+    if not said or any(w.focus == 1 and is_plural(w.text) and not w.given for w in said):
         return []
     if is_korean(said[-1].text):
         holders = (each for each in words(request.text)[::-1] if is_korean(each))

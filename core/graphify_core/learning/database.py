@@ -42,7 +42,7 @@ class Database:
         self._secrets = [url.password or "", *url.normalized_query.get("password", ())]
         self._process = os.getpid()
         options = _SQLITE if self._is_sqlite else _POSTGRESQL
-        with needs_extra("learning"), self._explained():
+        with needs_extra("learning"), self._explained(ValueError):  # from a mistyped option
             self._engine = sql.create_engine(
                 url,
                 connect_args={key: value for key, value in options.items() if key not in url.query},
@@ -97,10 +97,11 @@ class Database:
         )
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, *also: type[Exception]) -> Iterator[None]:
+        expected: tuple[type[Exception], ...] = (SQLAlchemyError, OSError, *also)
         try:
             yield
-        except (SQLAlchemyError, OSError) as error:
+        except expected as error:
             cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
             for secret in filter(None, self._secrets):
                 cause = cause.replace(secret, "***")

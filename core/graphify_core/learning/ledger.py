@@ -22,6 +22,11 @@ _WITH_ID = _TALLIES.where(SUGGESTIONS.c.id == sql.bindparam("id"))
 _UPDATE = SUGGESTIONS.update().where(SUGGESTIONS.c.id == sql.bindparam("which"))
 _IS_REVISION = SETTINGS.c.name == "revision"
 _REVISION = sql.select(SETTINGS.c.value).where(_IS_REVISION)
+_KEPT = sql.select(sql.func.count()).where(OUTCOMES.c.suggestion == SUGGESTIONS.c.id)
+_REVOKED_AFTER_PRUNING = sql.select(SUGGESTIONS.c.id).where(
+    SUGGESTIONS.c.decision == "rejected",
+    SUGGESTIONS.c.successes + SUGGESTIONS.c.failures > _KEPT.scalar_subquery(),
+)
 _PRUNED_AT_ONCE = 2_000  # recording goes on between batches
 
 
@@ -111,18 +116,26 @@ class Ledger:
                     _recount(connection, id_, before)
             deleted += len(rows)
             if len(rows) < _PRUNED_AT_ONCE:
-                return deleted
+                break
+        with self._database.transaction(write=True) as connection:
+            for id_ in connection.scalars(_REVOKED_AFTER_PRUNING).all():
+                _recount(connection, id_, before)
+        return deleted
 
 
 def _recount(connection: sql.Connection, id_: str, after: float) -> None:
-    """Count a suggestion from its later outcomes. A promoted one keeps what it was judged by."""
+    """Count a suggestion from its later outcomes. A promoted one only loses their words."""
     found = connection.execute(_WITH_ID, {"id": id_}).first()
-    if found is None or found.decision == "promoted":
+    if found is None:
         return
     tally = Tally(id_, found.tool, found.previous, decision=found.decision)
     later = OUTCOMES.select().where(OUTCOMES.c.suggestion == id_, OUTCOMES.c.recorded > after)
     for row in connection.execute(later.order_by(OUTCOMES.c.id)):
         tally.add(Outcome(tally.tool, row.success, row.correction, terms=row.terms))
+    if found.decision == "promoted":
+        words = {term: word for term, (*_, word) in tally.terms.items()}
+        tally = Tally(*found)
+        tally.terms = {t: [*counts, words.get(t, "")] for t, (*counts, _) in tally.terms.items()}
     if tally.successes or tally.failures or tally.decision:
         connection.execute(_UPDATE, {"which": id_, **_row(tally)})
     else:

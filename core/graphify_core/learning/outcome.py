@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from graphify_core.errors import ArgumentError, did_you_mean
 from graphify_core.graph import ToolGraph, fitted
 from graphify_core.index.index import Index
+from graphify_core.language.request import Request
 from graphify_core.learning.commands import command_terms
 from graphify_core.learning.restraint import is_destructive, may_precede
-from graphify_core.learning.terms import hashed, request_terms, term_weight
-from graphify_core.ranking.options import checked_search
+from graphify_core.learning.terms import hashed, masked, request_terms, term_weight
+from graphify_core.ranking.options import checked_search, shorten
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """The arguments of `FeedbackStore.record`. It holds the request, so it stays in the process."""
+    """A call to record. It holds the request and earlier turns, so it stays in the process."""
 
     graph: ToolGraph
     query: str = field(repr=False)
@@ -22,6 +23,7 @@ class Call:
     success: bool
     correction: bool
     previous: str | None
+    context: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,7 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
         raise ArgumentError("success and correction must be True or False.")
     tool = index.tools[_row(index, call.tool)]
     first = tool if call.previous is None else index.tools[_row(index, call.previous)]
-    request = index.parse(checked_search(call.query, 1).query)
+    request = _asked(call, index)
     said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
     commands = command_terms(request, index) if is_destructive(tool) else {}
     hashes = {term: hashed(key, commands.get(term, term)) for term in said}
@@ -72,6 +74,15 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
         yield Outcome(tool.name, call.success, corrects, terms=in_order, subject=tuple(subject))
     if may_precede(first, tool):
         yield Outcome(tool.name, call.success, previous=first.name)
+
+
+def _asked(call: Call, index: Index) -> Request:
+    """Return the latest turn that has words of its own, unlike "1042" or "yes please"."""
+    for turn in (checked_search(call.query, 1).query, *map(shorten, reversed(call.context))):
+        request = index.parse(masked(turn))
+        if any(term_weight(term) == 1 for _, terms in request_terms(request) for term in terms):
+            break
+    return request
 
 
 def _row(index: Index, name: str) -> int:

@@ -5,7 +5,7 @@ means the same when the catalog changes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import hypot
 
 import numpy as np
@@ -15,7 +15,6 @@ from graphify_core.index.index import ACTIONS, Index
 from graphify_core.index.postings import Floats, Ints
 from graphify_core.index.query import Query
 from graphify_core.language import grammar
-from graphify_core.language.request import Request
 from graphify_core.learning.commands import command_terms
 from graphify_core.learning.promoted import Learned
 from graphify_core.learning.restraint import (
@@ -74,7 +73,7 @@ class Preferences:
         numbers, likeness = self._alike(query, weights, votes, commands)
         if not len(numbers):
             return Boost()
-        self._restrain(query.request, numbers, likeness, verbs, commands.values())
+        self._restrain(query, numbers, likeness, verbs, commands)
         order = (-likeness).argsort(kind="stable")[: np.count_nonzero(likeness > _FLOOR)]
         numbers, shares = numbers[order], (likeness[order] - _FLOOR) / (_FULL - _FLOOR)
         earned = (MOST_POINTS * np.minimum(shares, 1.0)).tolist()
@@ -97,13 +96,14 @@ class Preferences:
 
     def _restrain(
         self,
-        request: Request,
+        query: Query,
         numbers: Ints,
         likeness: Floats,
         verbs: Iterable[str],
-        commands: Iterable[str],
+        commands: dict[str, str],
     ) -> None:
         """Lower, in place, the likeness of preferences that would do what was not asked."""
+        request = query.request
         if unasked := unasked_actions(request):
             differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
             if differs.any():
@@ -111,7 +111,11 @@ class Preferences:
         if only_reads(request):
             likeness[self._changes[numbers]] = 0
         if not asks_to_destroy(request) and (destroys := self._destroys[numbers]).any():
-            likeness[destroys & self._lacking(commands)[numbers]] = 0
+            is_ordered = destroys & ~self._lacking(commands.values())[numbers]
+            # The first word of "gdpr list members" only looks like the order of "gdpr member 7".
+            for terms in _known_words(query, commands) if is_ordered.any() else ():
+                is_ordered &= ~self._lacking(terms)[numbers]
+            likeness[destroys & ~is_ordered] = 0
         for action in request.refused_actions:
             likeness[self._actions[numbers] == ACTIONS.index(action)] = 0
 
@@ -166,3 +170,13 @@ def _read(query: Query) -> tuple[dict[str, float], dict[str, float], set[str]]:
             is_new = term not in known and word.weight >= 1 and terms[term] == word.text
             votes[term] = 0.0 if weight < 1 else _NEW_WORD if is_new else 1 / len(terms)
     return weights, votes, verbs
+
+
+def _known_words(query: Query, commands: dict[str, str]) -> Iterator[Iterable[str]]:
+    """Yield the terms of each word, other than the order, that could describe another tool."""
+    known = query.index.postings.terms
+    for word, terms in request_terms(query.request):
+        is_verb = any(spelling in grammar.VERBS for spelling in terms.values())
+        is_known = is_verb or any(term in known or term_weight(term) < 1 for term in terms)
+        if is_known and word.weight >= 1 and commands.keys().isdisjoint(terms):
+            yield terms

@@ -136,6 +136,8 @@ class FeedbackStore:
             raise ArgumentError("A replay needs graph= as well as requests=.")
         if not isinstance(tolerate, int) or tolerate < 0:
             raise ArgumentError(f"tolerate must be a count of requests, not {tolerate!r}.")
+        if tolerate and requests is None:
+            raise ArgumentError("tolerate is for a replay. Give labelled requests and a catalog.")
         ledger = self._ledger()
         since, tallies = ledger.revision(), self._tallies(ids)
         for tally in (tally for tally in tallies if not tally.is_proven):
@@ -164,7 +166,7 @@ class FeedbackStore:
         self.reject(*ids)
 
     def prune(self, older_than: timedelta) -> int:
-        """Delete old outcomes and return how many. Promotions and rejections stand."""
+        """Delete old outcomes and return how many. Promotions stay in use."""
         if not isinstance(older_than, timedelta) or older_than < timedelta():
             raise ArgumentError("older_than must be an age, such as timedelta(days=90).")
         return self._ledger().prune(time.time() - older_than.total_seconds())

@@ -17,9 +17,10 @@ SUCCESSES_PER_FAILURE = 4
 
 _MOST_TERMS = 256
 _WORDS_SHOWN = 20
-# A young suggestion takes any request with a word in common. An older one takes only close ones,
-# so that a rare wording is not drowned by a common one.
-_LIKENESS_PER_OUTCOME = 0.02
+# A young suggestion takes any request with a word in common. A well-proven one takes only close
+# successes, so that a rare wording is not drowned by a common one. Failures are never set apart
+# like that: a promotion reaches loosely worded requests, so their failures must count against it.
+_LIKENESS_PER_SUCCESS = 0.02
 _MOST_LIKENESS = 0.6
 
 
@@ -98,7 +99,8 @@ class Tally:
         if not shared:
             return 0.0
         length = hypot(*(entry[0] for entry in self.terms.values())) * sqrt(len(outcome.subject))
-        needed = min(_LIKENESS_PER_OUTCOME * (self.successes + self.failures), _MOST_LIKENESS)
+        spare = self.successes - SUCCESSES_PER_FAILURE * self.failures if outcome.success else 0
+        needed = min(_LIKENESS_PER_SUCCESS * spare, _MOST_LIKENESS)
         return float(shared / length) if shared / length >= needed else 0.0
 
     def promotion(self) -> Promotion:
