@@ -23,8 +23,8 @@ def make_tools(catalog=SHOP):
     return [make_tool(name, description) for name, description in catalog.items()]
 
 
-def calls(name, **arguments):
-    wanted = [ToolSelection(tool_id=uuid4().hex, tool_name=name, tool_kwargs=arguments)]
+def calls(*names, **arguments):
+    wanted = [ToolSelection(tool_id=uuid4().hex, tool_name=n, tool_kwargs=arguments) for n in names]
     return ChatMessage(role="assistant", content="", additional_kwargs={"tool_calls": wanted})
 
 

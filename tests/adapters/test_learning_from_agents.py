@@ -87,10 +87,8 @@ async def test_nor_do_they_in_llama_index(store):
     retriever = llama_index.GraphifyObjectRetriever.from_tools(
         llama.make_tools(), callback=callback
     )
-    both = llama.calls("list_orders")
-    both.additional_kwargs["tool_calls"] += llama.calls("add_note").additional_kwargs["tool_calls"]
-    agent = FunctionAgent(llm=llama.scripted(both)[0], tool_retriever=retriever)
-    await agent.run("list orders and add a note")
+    llm, _ = llama.scripted(llama.calls("list_orders", "add_note"))
+    await FunctionAgent(llm=llm, tool_retriever=retriever).run("list orders and add a note")
     assert learned(store).keys() == {(None, "list_orders"), (None, "add_note")}
 
 

@@ -27,7 +27,8 @@ class Selection:
         trigger: `request` for a user's turn, `search` for the model's own search.
         calls: The names of the tools that have succeeded in the conversation, oldest first.
         context: The user's earlier turns, oldest first.
-        replies: How many of the calls came before each of the model's replies.
+        replies: How many of the calls came before each of the model's replies. Only the last
+            is read; it is a list so that copies of the selection share it, as they do `calls`.
         id: What ties the records of this selection together.
     """
 

@@ -59,8 +59,7 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
         raise ArgumentError("success and correction must be True or False.")
     tool = index.tools[_row(index, call.tool)]
     first = tool if call.previous is None else index.tools[_row(index, call.previous)]
-    request = _asked(call, index)
-    said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
+    request, said = _asked(call, index)
     commands = command_terms(request, index) if is_destructive(tool) else {}
     hashes = {term: hashed(key, commands.get(term, term)) for term in said}
     columns, shown = index.postings.terms, {}
@@ -76,13 +75,14 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
         yield Outcome(tool.name, call.success, previous=first.name)
 
 
-def _asked(call: Call, index: Index) -> Request:
-    """Return the latest turn that has words of its own, unlike "1042" or "yes please"."""
+def _asked(call: Call, index: Index) -> tuple[Request, dict[str, str]]:
+    """Return the latest turn that has words of its own, unlike "1042", and its terms' spellings."""
     for turn in (checked_search(call.query, 1).query, *map(shorten, reversed(call.context))):
         request = index.parse(masked(turn))
-        if any(term_weight(term) == 1 for _, terms in request_terms(request) for term in terms):
+        said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
+        if any(term_weight(term) == 1 for term in said):
             break
-    return request
+    return request, said
 
 
 def _row(index: Index, name: str) -> int:

@@ -107,25 +107,26 @@ class Preferences:
         if unasked := unasked_actions(request):
             differs = np.array([each in unasked for each in ACTIONS])[self._actions[numbers]]
             if differs.any():
-                likeness[differs & self._lacking(verbs)[numbers]] *= _OTHER_VERB
+                likeness[differs & ~self._holding(verbs)[numbers]] *= _OTHER_VERB
         if only_reads(request):
             likeness[self._changes[numbers]] = 0
         if not asks_to_destroy(request) and (destroys := self._destroys[numbers]).any():
-            is_ordered = destroys & ~self._lacking(commands.values())[numbers]
-            # The first word of "gdpr list members" only looks like the order of "gdpr member 7".
-            for terms in _known_words(query, commands) if is_ordered.any() else ():
-                is_ordered &= ~self._lacking(terms)[numbers]
+            is_ordered = destroys & self._holding(commands.values())[numbers]
+            if is_ordered.any():
+                # "gdpr list members" only looks as if it gave the order of "gdpr member 7".
+                for terms in _known_words(query, commands):
+                    is_ordered &= self._holding(terms)[numbers]
             likeness[destroys & ~is_ordered] = 0
         for action in request.refused_actions:
             likeness[self._actions[numbers] == ACTIONS.index(action)] = 0
 
-    def _lacking(self, terms: Iterable[str]) -> NDArray[np.bool_]:
-        """Say of each preference whether it holds none of the terms."""
-        lacks = np.ones(len(self._sources), bool)
+    def _holding(self, terms: Iterable[str]) -> NDArray[np.bool_]:
+        """Say of each preference whether it holds any of the terms."""
+        holds = np.zeros(len(self._sources), bool)
         for each in (hashed(key, term) for term in terms for key in self._keys):
             if each in self._postings:
-                lacks[self._postings[each][0]] = False
-        return lacks
+                holds[self._postings[each][0]] = True
+        return holds
 
     def _alike(
         self,
