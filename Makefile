@@ -45,15 +45,15 @@ package: $(DEV)/.ready
 compat: compat-langchain compat-llamaindex
 
 compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
-compat-langchain: TESTS = test_langchain_* test_agent_field_cases.py test_mcp_tools.py
+compat-langchain: TESTS = langchain test_mcp_tools.py
 compat-llamaindex: LOWEST = llama-index-core==0.14.7 llama-index-workflows==2.18.0 \
 	llama-index-observability-otel llama-index-tools-mcp langsmith
-compat-llamaindex: TESTS = test_llama_index_* test_mcp_tools.py
+compat-llamaindex: TESTS = llama_index test_mcp_tools.py
 
 compat-%: $(DEMO)/.ready
 	$(DEMO)/bin/uv venv --quiet --clear --python $(DEMO)/bin/python .venv-$@
 	$(DEMO)/bin/uv pip install --quiet --python .venv-$@/bin/python -e '.[$*]' pytest pytest-asyncio $(LOWEST)
-	.venv-$@/bin/python -m pytest $(addprefix tests/adapters/,$(TESTS)) $(ARGS)
+	.venv-$@/bin/python -m pytest $(addprefix tests/integrations/,$(TESTS)) $(ARGS)
 
 picture: $(DEV)/.ready
 	$(DEV)/bin/python docs/draw_evidence.py

@@ -10,8 +10,8 @@ from benchmarks.fit import examples, fit, reweighted
 from benchmarks.suites import DEFAULT_FOLDER, LABELS, REAL_APIS, Suite, find_suites
 from graphify_core.evaluation.metrics import DEPTH, mean_metrics, measure
 from graphify_core.graph import ToolGraph
-from graphify_core.signals.scoring import SIGNALS
-from graphify_core.signals.weights import WEIGHTS
+from graphify_core.search.signals.scoring import SIGNALS
+from graphify_core.search.signals.weights import WEIGHTS
 
 _MUTED = (*list(SIGNALS)[1:], "graph", "graph_expansion", "clause")
 

@@ -22,8 +22,8 @@ from langsmith import tracing_context
 
 from benchmarks.speed import distinct_requests, scaled_catalog
 from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, Suite, find_suites
-from graphify_core.errors import GraphifyError
 from graphify_core.graph import ToolGraph
+from graphify_core.model.errors import GraphifyError
 from graphify_integrations.langchain import ToolSelectorMiddleware
 
 Json = dict[str, Any]

@@ -12,10 +12,10 @@ import click
 
 from benchmarks.suites import DEFAULT_FOLDER
 from graphify_core.building import collect, fit, merge_documents
-from graphify_core.collection import write_collection
-from graphify_core.errors import GraphifyError
 from graphify_core.graph import ToolGraph
-from graphify_core.sources import read_document
+from graphify_core.index.collection import write_collection
+from graphify_core.ingest.sources import read_document
+from graphify_core.model.errors import GraphifyError
 
 CATALOGS = (
     "suites/gitea/openapi.json",

@@ -6,7 +6,7 @@ from benchmarks.peers import Json
 from benchmarks.suites import REAL_APIS
 from benchmarks.systems import OURS, OURS_EMBEDDED, PEERS
 from benchmarks.targets import ndcg
-from graphify_core.errors import SourceError
+from graphify_core.model.errors import SourceError
 
 # A shape for each as well as a colour, so that the chart reads without colour.
 _PEER_MARKS = zip(

@@ -18,9 +18,9 @@ from scipy.optimize import minimize
 from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, Suite, find_suites
 from graphify_core.graph import ToolGraph
 from graphify_core.index.postings import Floats
-from graphify_core.ranking.options import checked_search
-from graphify_core.signals.scoring import signal_features
-from graphify_core.signals.weights import Weights
+from graphify_core.search.options import checked_search
+from graphify_core.search.signals.scoring import signal_features
+from graphify_core.search.signals.weights import Weights
 
 Feature = tuple[str, str]
 
@@ -112,7 +112,9 @@ def main(suites: Path) -> None:
     collected = [examples(suite, suite.graph()) for suite in find_suites(suites)]
     weights = fit(collected[0][0], [example for _, data in collected for example in data])
     text = json.dumps(weights, indent=2) + "\n"
-    Path(str(files("graphify_core.signals") / "weights.json")).write_text(text, encoding="utf-8")
+    Path(str(files("graphify_core.search.signals") / "weights.json")).write_text(
+        text, encoding="utf-8"
+    )
     print(text, end="")
 
 

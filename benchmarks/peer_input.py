@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.peers import Json
-from graphify_core.sources import catalog_from_document, read_document
-from graphify_core.sources.references import Report, Resolver
-from graphify_core.tool import Tool
+from graphify_core.ingest.sources import catalog_from_document, read_document
+from graphify_core.ingest.sources.references import Report, Resolver
+from graphify_core.model.tool import Tool
 
 
 @lru_cache(maxsize=1)

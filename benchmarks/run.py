@@ -19,8 +19,8 @@ from benchmarks.suites import DEFAULT_FOLDER, FIRST, LABELS, Suite, find_suites
 from benchmarks.systems import PEERS, QUICK, SYSTEMS, can_hold
 from benchmarks.targets import targets
 from benchmarks.verdicts import count_verdicts
-from graphify_core.errors import GraphifyError, SourceError, did_you_mean
-from graphify_core.files import write_atomically
+from graphify_core.ingest.files import write_atomically
+from graphify_core.model.errors import GraphifyError, SourceError, did_you_mean
 
 PARTS = ("quality", "selector", "speed")
 

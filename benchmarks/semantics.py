@@ -9,7 +9,7 @@ import click
 
 from benchmarks.suites import DEFAULT_FOLDER, LABELS
 from graphify_core.graph import ToolGraph
-from graphify_core.tool import Tool
+from graphify_core.model.tool import Tool
 
 
 def labelled_tools(labels: Path, shared: Path) -> Iterator[tuple[dict[str, str], Tool]]:

@@ -16,7 +16,7 @@ from time import perf_counter
 from benchmarks.peers import Json
 from benchmarks.suites import Suite
 from benchmarks.systems import searcher_for
-from graphify_core.errors import SourceError
+from graphify_core.model.errors import SourceError
 
 SIZES = (500, 5_000, 50_000)
 REQUESTS = 100

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Unpack
 
 from graphify_core.building import GraphOptions
-from graphify_core.errors import SourceError
 from graphify_core.evaluation import LabelledRequest, read_requests
 from graphify_core.graph import ToolGraph
+from graphify_core.model.errors import SourceError
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "suites"
 LABELS = Path(__file__).resolve().parent / "labels"

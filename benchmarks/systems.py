@@ -9,9 +9,9 @@ from typing import Any
 from benchmarks import peers
 from benchmarks.peer_input import tool_dicts
 from benchmarks.peers import Json, Searcher
-from graphify_core.errors import SourceError
 from graphify_core.evaluation import LabelledRequest
 from graphify_core.graph import ToolGraph
+from graphify_core.model.errors import SourceError
 from graphify_core.response import retrieve_graphify
 
 OURS = "graphify"

@@ -1,8 +1,13 @@
 """The public names. The package hands them out from here."""
 
 from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
-from graphify_core.edge import Edge
-from graphify_core.errors import (
+from graphify_core.evaluation import Evaluation, evaluate
+from graphify_core.feedback.replay import PromotionRefusedError
+from graphify_core.feedback.store import FeedbackStore
+from graphify_core.feedback.suggestion import Suggestion
+from graphify_core.graph import ToolGraph
+from graphify_core.model.edge import Edge
+from graphify_core.model.errors import (
     ArgumentError,
     CollectionError,
     GraphifyError,
@@ -11,14 +16,9 @@ from graphify_core.errors import (
     SourceError,
     StoreError,
 )
-from graphify_core.evaluation import Evaluation, evaluate
-from graphify_core.graph import ToolGraph
-from graphify_core.learning.replay import PromotionRefusedError
-from graphify_core.learning.store import FeedbackStore
-from graphify_core.learning.suggestion import Suggestion
-from graphify_core.ranking.result import ScoredTool
+from graphify_core.model.tool import Tool
 from graphify_core.response import retrieve_graphify, select_target_candidate
-from graphify_core.tool import Tool
+from graphify_core.search.result import ScoredTool
 from graphify_integrations.display.report import Report, explain, show
 
 __all__ = [

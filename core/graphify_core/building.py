@@ -8,22 +8,22 @@ from typing import Any, TypedDict
 
 from pydantic import ValidationError
 
-from graphify_core.catalog import Catalog
-from graphify_core.collection import Collection, is_collection, read_collection
-from graphify_core.edge import Edge
-from graphify_core.embedding import Embedding, embedding_booster
-from graphify_core.errors import ArgumentError, did_you_mean, first_problem
+from graphify_core.analysis.vocabulary import load_vocabulary
+from graphify_core.index.collection import Collection, is_collection, read_collection
+from graphify_core.index.edges import build_network
+from graphify_core.index.embedding import Embedding, embedding_booster
 from graphify_core.index.index import Index
-from graphify_core.language.phrase_file import read_vocabulary
-from graphify_core.language.vocabulary import load_vocabulary
-from graphify_core.learning.applying import with_promotions
-from graphify_core.network import build_network
-from graphify_core.overlay import OverlaySource, apply_overlay, read_overlays
-from graphify_core.ranking.ranker import Ranker
-from graphify_core.semantics import derive
-from graphify_core.semantics.wording import read_wording
-from graphify_core.signals.weights import WEIGHTS
-from graphify_core.sources import Document, catalog_from_document, merge_catalogs
+from graphify_core.ingest.overlay import OverlaySource, apply_overlay, read_overlays
+from graphify_core.ingest.semantics import derive
+from graphify_core.ingest.semantics.wording import read_wording
+from graphify_core.ingest.sources import Document, catalog_from_document, merge_catalogs
+from graphify_core.ingest.vocabulary_file import read_vocabulary
+from graphify_core.model.catalog import Catalog
+from graphify_core.model.edge import Edge
+from graphify_core.model.errors import ArgumentError, did_you_mean, first_problem
+from graphify_core.search.learning.apply import with_promotions
+from graphify_core.search.ranker import Ranker
+from graphify_core.search.signals.weights import WEIGHTS
 
 Source = str | os.PathLike[str]
 Progress = Callable[[str], None]

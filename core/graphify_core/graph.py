@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from graphify_core import building
 from graphify_core.building import GraphOptions, Source
-from graphify_core.catalog import Catalog, Notice
-from graphify_core.collection import Collection, write_collection
-from graphify_core.embedding import Embedding
-from graphify_core.errors import ArgumentError
-from graphify_core.learning.applying import with_promotions
-from graphify_core.learning.promoted import Learned
-from graphify_core.network import Network
-from graphify_core.ranking.options import Allow, Search, checked_search
-from graphify_core.ranking.ranker import Ranker
-from graphify_core.ranking.result import Ranking, ScoredTool
-from graphify_core.ranking.rows import cut
-from graphify_core.sources import catalog_from_tools, read_document
-from graphify_core.tool import Tool
+from graphify_core.index.collection import Collection, write_collection
+from graphify_core.index.edges import Network
+from graphify_core.index.embedding import Embedding
+from graphify_core.ingest.sources import catalog_from_tools, read_document
+from graphify_core.model.catalog import Catalog, Notice
+from graphify_core.model.errors import ArgumentError
+from graphify_core.model.promotion import Learned
+from graphify_core.model.tool import Tool
+from graphify_core.search.learning.apply import with_promotions
+from graphify_core.search.options import Allow, SearchRequest, checked_search
+from graphify_core.search.ranker import Ranker
+from graphify_core.search.result import Ranking, ScoredTool
+from graphify_core.search.rows import cut
 
 if TYPE_CHECKING:
-    from graphify_core.learning.store import FeedbackStore
+    from graphify_core.feedback.store import FeedbackStore
 
 
 class ToolGraph:
@@ -142,7 +142,7 @@ class ToolGraph:
         Raises:
             StoreError: The store cannot be read.
         """
-        from graphify_core.learning.store import learned_in  # the store is built on this module
+        from graphify_core.feedback.store import learned_in  # the store is built on this module
 
         return having_learned(self, learned_in(store))
 
@@ -238,7 +238,7 @@ def having_learned(graph: ToolGraph, learned: Learned) -> ToolGraph:
     return ToolGraph(collection, with_promotions(ranker, learning), graph.notices, graph._embedding)
 
 
-def rank(graph: ToolGraph, search: Search) -> Ranking:
+def rank(graph: ToolGraph, search: SearchRequest) -> Ranking:
     """Run a search. Every retrieval call and every adapter comes through here."""
     _, ranker = fitted(graph)
     return cut(ranker.score(search), search, graph._costs)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph, rank
-from graphify_core.ranking.options import Allow, checked_search
-from graphify_core.ranking.result import Ranking, ScoredTool
-from graphify_core.selector import Verdict, select
+from graphify_core.model.errors import ArgumentError
+from graphify_core.search.options import Allow, checked_search
+from graphify_core.search.result import Ranking, ScoredTool
+from graphify_core.search.verdict import Verdict, select
 
 Json = dict[str, Any]
 

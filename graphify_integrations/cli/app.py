@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _report(error: Exception) -> Status:
-    from graphify_core.errors import GraphifyError
+    from graphify_core.model.errors import GraphifyError
 
     if isinstance(error, GraphifyError):
         for line in str(error).split("\n"):

@@ -31,9 +31,9 @@ def build(*, sources: Sources, output: str, as_json: bool) -> None:
 
 
 def _holds_collection(path: str) -> bool:
-    from graphify_core.collection import is_collection
-    from graphify_core.errors import GraphifyError
-    from graphify_core.sources import read_document
+    from graphify_core.index.collection import is_collection
+    from graphify_core.ingest.sources import read_document
+    from graphify_core.model.errors import GraphifyError
 
     try:
         return Path(path).expanduser().is_file() and is_collection(read_document(path))

@@ -20,7 +20,7 @@ class Gate:
 
     def check(self, report: Mapping[str, Any]) -> dict[str, Any]:
         """Return the gate with the value measured in a report, and whether it passed."""
-        from graphify_core.errors import did_you_mean
+        from graphify_core.model.errors import did_you_mean
 
         kinds = report["by_kind"]
         if self.kind and self.kind not in kinds:

@@ -11,11 +11,11 @@ from graphify_integrations.cli.sources import Sources, open_store, source_option
 from graphify_integrations.display.text import counted, plain
 
 if TYPE_CHECKING:
+    from graphify_core.feedback.replay import Replay
+    from graphify_core.feedback.store import FeedbackStore
+    from graphify_core.feedback.suggestion import Status as SuggestionStatus
+    from graphify_core.feedback.suggestion import Suggestion
     from graphify_core.graph import ToolGraph
-    from graphify_core.learning.replay import Replay
-    from graphify_core.learning.store import FeedbackStore
-    from graphify_core.learning.suggestion import Status as SuggestionStatus
-    from graphify_core.learning.suggestion import Suggestion
 
 _WORDS_LISTED = 6
 _CHANGES_SHOWN = 10
@@ -103,7 +103,7 @@ def promote(
     *, ids: Sequence[str], sources: Sources, queries: str | None, tolerate: int, as_json: bool
 ) -> Status:
     """Promote suggestions, all or none. Exit 1 if a labelled request would rank worse."""
-    from graphify_core.learning.replay import PromotionRefusedError
+    from graphify_core.feedback.replay import PromotionRefusedError
 
     store, graph = open_store(sources.store or ""), _graph(sources, queries)
     refusal = None

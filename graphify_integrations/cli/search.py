@@ -57,7 +57,7 @@ def search_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def check_names(graph: "ToolGraph", option: str, names: Sequence[str]) -> None:
     """Say which of an option's tools the catalog lacks."""
-    from graphify_core.errors import did_you_mean
+    from graphify_core.model.errors import did_you_mean
 
     known = {name for tool in graph.tools.values() for name in (tool.name, tool.safe_name)}
     for name in names:

@@ -10,9 +10,9 @@ import click
 from graphify_integrations.cli.output import activity, say
 
 if TYPE_CHECKING:
-    from graphify_core.catalog import Notice
+    from graphify_core.feedback.store import FeedbackStore
     from graphify_core.graph import ToolGraph
-    from graphify_core.learning.store import FeedbackStore
+    from graphify_core.model.catalog import Notice
 
 _NOTICES_SHOWN = 5
 
@@ -143,7 +143,7 @@ class Sources:
 
 def open_store(location: str) -> "FeedbackStore":
     """Open a store until the command ends. A mistyped path makes no new one."""
-    from graphify_core.learning.store import FeedbackStore
+    from graphify_core.feedback.store import FeedbackStore
 
     return click.get_current_context().with_resource(FeedbackStore(location, create=False))
 

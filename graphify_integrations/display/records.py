@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from graphify_core.agents.record import VERSION
-from graphify_core.errors import SourceError, first_problem
-from graphify_core.files import read_text
+from graphify_core.ingest.files import read_text
+from graphify_core.model.errors import SourceError, first_problem
+from graphify_core.session.record import VERSION
 from graphify_integrations.display.view import Json
 
 _Points = Annotated[float, Field(gt=-1e9, lt=1e9)]

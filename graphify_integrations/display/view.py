@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphify_core.ranking.sheet import KEYS
+from graphify_core.search.sheet import KEYS
 from graphify_integrations.display.text import plain
 
 Json = Mapping[str, Any]

@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from graphify_core.errors import needs_extra as _needs_extra
+from graphify_core.model.errors import needs_extra as _needs_extra
 
 with _needs_extra("langchain"):
     from graphify_integrations.langchain.callback import ToolSelectorCallback

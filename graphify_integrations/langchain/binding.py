@@ -8,13 +8,13 @@ from langchain.agents.middleware import ModelRequest
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.tools import BaseTool
 
-from graphify_core.agents.calls import logger
-from graphify_core.agents.conversation import Bound, Chooser, permitted, used
-from graphify_core.agents.policy import Allowed
-from graphify_core.agents.recent import Recent
-from graphify_core.agents.selection import Selection
-from graphify_core.agents.toolbox import Entry, Snapshot, Toolbox
-from graphify_core.sources.names import digest
+from graphify_core.ingest.sources.names import digest
+from graphify_core.session.calls import logger
+from graphify_core.session.conversation import Bound, Chooser, permitted, used
+from graphify_core.session.policy import Allowed
+from graphify_core.session.recent import Recent
+from graphify_core.session.selection import Selection
+from graphify_core.session.toolbox import Entry, Snapshot, Toolbox
 from graphify_integrations.langchain.messages import turns_of
 from graphify_integrations.langchain.tools import forced_names, is_withheld, warn_of_absent
 

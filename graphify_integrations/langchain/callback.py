@@ -16,12 +16,12 @@ from langchain_core.callbacks import (
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig, ensure_config
 
-from graphify_core.agents.calls import FinishedCall, Recorder, Sink, finish, harmless
-from graphify_core.agents.recent import Recent
-from graphify_core.agents.record import trace_metadata
-from graphify_core.agents.selection import Selection
-from graphify_core.learning.store import FeedbackStore
-from graphify_core.sources.values import as_mapping
+from graphify_core.feedback.store import FeedbackStore
+from graphify_core.ingest.sources.values import as_mapping
+from graphify_core.session.calls import FinishedCall, Recorder, Sink, finish, harmless
+from graphify_core.session.recent import Recent
+from graphify_core.session.record import trace_metadata
+from graphify_core.session.selection import Selection
 from graphify_integrations.langchain.messages import is_pause, succeeded
 
 _NO_RUN = UUID(int=0)

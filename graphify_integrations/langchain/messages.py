@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from graphify_core.agents.conversation import Turn
-from graphify_core.sources.values import as_mapping
+from graphify_core.ingest.sources.values import as_mapping
+from graphify_core.session.conversation import Turn
 
 # The key, in a reply's artifact, of the tools that the reply told the model about.
 FOUND = "graphify_found"

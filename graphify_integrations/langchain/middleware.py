@@ -21,15 +21,15 @@ from langchain_core.runnables import ensure_config, run_in_executor
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
 
-from graphify_core.agents.calls import finish, harmless
-from graphify_core.agents.conversation import checked_chooser
-from graphify_core.agents.policy import Policy, checked_policy
-from graphify_core.agents.recent import Recent
-from graphify_core.agents.selection import choose
-from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
-from graphify_core.errors import ArgumentError
-from graphify_core.sources.names import is_safe
+from graphify_core.ingest.sources.names import is_safe
+from graphify_core.model.errors import ArgumentError
+from graphify_core.session.calls import finish, harmless
+from graphify_core.session.conversation import checked_chooser
+from graphify_core.session.policy import Policy, checked_policy
+from graphify_core.session.recent import Recent
+from graphify_core.session.selection import choose
+from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain import recovery
 from graphify_integrations.langchain.binding import STATE_KEY, Binder, Binding, Plan
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting

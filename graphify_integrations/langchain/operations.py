@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
-from graphify_core.calling import MAX_CHARS, Client, Result, Runner, runners_for
+from graphify_core.executor import MAX_CHARS, Client, Result, Runner, runners_for
 from graphify_core.graph import ToolGraph
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from langchain_core.messages import ToolCall, ToolMessage
 from rapidfuzz import fuzz, process, utils
 
-from graphify_core.agents.evidence import tool_text
-from graphify_core.agents.policy import Allowed
-from graphify_core.agents.selection import Selection, choose
-from graphify_core.agents.toolbox import Snapshot
+from graphify_core.session.evidence import tool_text
+from graphify_core.session.policy import Allowed
+from graphify_core.session.selection import Selection, choose
+from graphify_core.session.toolbox import Snapshot
 from graphify_integrations.langchain.messages import FOUND
 
 SEARCH_DESCRIPTION = (

@@ -9,14 +9,14 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from pydantic import Field
 
-from graphify_core.agents.evidence import offered_rows
-from graphify_core.agents.policy import checked_allow
-from graphify_core.agents.selection import Selection, choose
-from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
-from graphify_core.errors import ArgumentError, did_you_mean
 from graphify_core.graph import ToolGraph
-from graphify_core.ranking.options import Allow, positive
+from graphify_core.model.errors import ArgumentError, did_you_mean
+from graphify_core.search.options import Allow, positive
+from graphify_core.session.evidence import offered_rows
+from graphify_core.session.policy import checked_allow
+from graphify_core.session.selection import Selection, choose
+from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.runs import apublish, publish
 from graphify_integrations.langchain.tools import BINDABLE
 

@@ -10,15 +10,15 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, run_in_executor
 from langchain_core.tools import BaseTool
 
-from graphify_core.agents.conversation import checked_chooser, permitted, used
-from graphify_core.agents.policy import Policy, checked_policy
-from graphify_core.agents.recent import Recent
-from graphify_core.agents.record import flat_keys, selection_record
-from graphify_core.agents.selection import Selection
-from graphify_core.agents.toolbox import Entry, GraphSource, Metadata, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
-from graphify_core.errors import ArgumentError
-from graphify_core.sources.names import digest
+from graphify_core.ingest.sources.names import digest
+from graphify_core.model.errors import ArgumentError
+from graphify_core.session.conversation import checked_chooser, permitted, used
+from graphify_core.session.policy import Policy, checked_policy
+from graphify_core.session.recent import Recent
+from graphify_core.session.record import flat_keys, selection_record
+from graphify_core.session.selection import Selection
+from graphify_core.session.toolbox import Entry, GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import turns_of

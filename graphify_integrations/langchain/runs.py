@@ -11,9 +11,9 @@ from langchain_core.callbacks import AsyncCallbackManager, CallbackManager, Call
 from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig, run_in_executor
 
-from graphify_core.agents.calls import harmless
-from graphify_core.agents.record import WITHHELD, selection_record, trace_metadata
-from graphify_core.agents.selection import Selection
+from graphify_core.session.calls import harmless
+from graphify_core.session.record import WITHHELD, selection_record, trace_metadata
+from graphify_core.session.selection import Selection
 from graphify_integrations.langchain.callback import announce, callbacks_in, remember
 
 M = TypeVar("M", CallbackManager, AsyncCallbackManager)

@@ -7,11 +7,11 @@ from langchain.agents.middleware.tool_search import SearchHit
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
-from graphify_core.agents.selection import choose
-from graphify_core.agents.toolbox import GraphSource, Metadata, Toolbox
 from graphify_core.building import GraphOptions
-from graphify_core.errors import ArgumentError
-from graphify_core.ranking.options import positive
+from graphify_core.model.errors import ArgumentError
+from graphify_core.search.options import positive
+from graphify_core.session.selection import choose
+from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox
 from graphify_integrations.langchain.runs import publish
 from graphify_integrations.langchain.tools import LANGCHAIN
 

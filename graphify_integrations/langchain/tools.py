@@ -8,10 +8,10 @@ from langchain_core.tools import BaseTool, Tool
 from langchain_core.tools import tool as as_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from graphify_core.agents.policy import Allowed
-from graphify_core.agents.toolbox import Framework, Snapshot
-from graphify_core.errors import ArgumentError, did_you_mean
-from graphify_core.sources.values import as_mapping
+from graphify_core.ingest.sources.values import as_mapping
+from graphify_core.model.errors import ArgumentError, did_you_mean
+from graphify_core.session.policy import Allowed
+from graphify_core.session.toolbox import Framework, Snapshot
 
 _MODES = ("auto", "any", "required", "none")
 

@@ -1,6 +1,6 @@
 """Tool retrieval for LlamaIndex. It needs the `llamaindex` extra."""
 
-from graphify_core.errors import needs_extra as _needs_extra
+from graphify_core.model.errors import needs_extra as _needs_extra
 
 with _needs_extra("llamaindex"):
     from graphify_integrations.llama_index.events import ToolSelectionEvent, ToolSelectorCallback

@@ -11,10 +11,10 @@ from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.dispatcher import active_instrument_tags, instrument_tags
 from pydantic import PrivateAttr
 
-from graphify_core.agents.calls import FinishedCall, Recorder, Sink, harmless
-from graphify_core.agents.record import Record, flat_keys, selection_record, trace_metadata
-from graphify_core.agents.selection import Selection
-from graphify_core.learning.store import FeedbackStore
+from graphify_core.feedback.store import FeedbackStore
+from graphify_core.session.calls import FinishedCall, Recorder, Sink, harmless
+from graphify_core.session.record import Record, flat_keys, selection_record, trace_metadata
+from graphify_core.session.selection import Selection
 
 _dispatcher = get_dispatcher(__name__)
 # Neither is a dependency: each is used if the application has it.

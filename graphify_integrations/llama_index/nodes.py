@@ -7,8 +7,8 @@ from llama_index.core import Settings
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
-from graphify_core.agents.evidence import offered_rows
-from graphify_core.agents.selection import Selection
+from graphify_core.session.evidence import offered_rows
+from graphify_core.session.selection import Selection
 
 
 class ToolNodeRetriever(BaseRetriever):

@@ -5,7 +5,7 @@ from typing import Any
 from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
 from pydantic import BaseModel, ConfigDict
 
-from graphify_core.calling import MAX_CHARS, Client, Result, Runner, runners_for
+from graphify_core.executor import MAX_CHARS, Client, Result, Runner, runners_for
 from graphify_core.graph import ToolGraph
 
 

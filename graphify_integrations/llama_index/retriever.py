@@ -11,17 +11,17 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, QueryType, TextNode
 from llama_index.core.tools import BaseTool
 
-from graphify_core.agents.calls import finish
-from graphify_core.agents.conversation import Turn, checked_chooser, used
-from graphify_core.agents.evidence import tool_text
-from graphify_core.agents.policy import checked_allow
-from graphify_core.agents.recent import Recent
-from graphify_core.agents.selection import Selection
-from graphify_core.agents.toolbox import GraphSource, Metadata, Snapshot, Toolbox, ToolSource
 from graphify_core.building import GraphOptions
-from graphify_core.errors import ArgumentError
 from graphify_core.graph import ToolGraph
-from graphify_core.ranking.options import Allow, positive, shorten
+from graphify_core.model.errors import ArgumentError
+from graphify_core.search.options import Allow, positive, shorten
+from graphify_core.session.calls import finish
+from graphify_core.session.conversation import Turn, checked_chooser, used
+from graphify_core.session.evidence import tool_text
+from graphify_core.session.policy import checked_allow
+from graphify_core.session.recent import Recent
+from graphify_core.session.selection import Selection
+from graphify_core.session.toolbox import GraphSource, Metadata, Snapshot, Toolbox, ToolSource
 from graphify_integrations.llama_index.events import ToolSelectorCallback, publish
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
 from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call

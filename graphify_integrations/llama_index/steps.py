@@ -14,9 +14,9 @@ from llama_index.core.workflow import Context
 from llama_index_instrumentation.dispatcher import active_instrument_tags
 from llama_index_instrumentation.span import active_span_id
 
-from graphify_core.agents.conversation import Turn
-from graphify_core.ranking.options import shorten
-from graphify_core.sources.values import as_mapping
+from graphify_core.ingest.sources.values import as_mapping
+from graphify_core.search.options import shorten
+from graphify_core.session.conversation import Turn
 
 _TURNS_KEY = "graphify_turns"
 _TURNS_KEPT = 3

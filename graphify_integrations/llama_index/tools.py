@@ -12,8 +12,8 @@ from llama_index.core.tools import (
     adapt_to_async_tool,
 )
 
-from graphify_core.agents.toolbox import Framework
-from graphify_core.errors import ArgumentError
+from graphify_core.model.errors import ArgumentError
+from graphify_core.session.toolbox import Framework
 
 
 class RelayedTool(FunctionTool):

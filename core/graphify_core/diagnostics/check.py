@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphify_core.graph import ToolGraph
-from graphify_core.ranking.result import Ranking
+from graphify_core.search.result import Ranking
 
 _OFFENDERS_KEPT = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Patient:
+class CheckContext:
     """A graph, and the result of each probe."""
 
     graph: ToolGraph
@@ -19,7 +19,7 @@ class Patient:
 
 
 @dataclass(frozen=True, slots=True)
-class Offender:
+class Violation:
     """A tool, module or request that counts against a check, and how."""
 
     name: str
@@ -31,7 +31,7 @@ class Finding:
     """A check's figure and offenders, the worst first; no figure where it does not apply."""
 
     value: float | None
-    offenders: Sequence[Offender] = ()
+    offenders: Sequence[Violation] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,7 @@ class Check:
     threshold: float
     passed: bool
     offender_count: int
-    offenders: tuple[Offender, ...]
+    offenders: tuple[Violation, ...]
     remedy: str
 
 
@@ -69,15 +69,15 @@ class Rule:
 
     name: str
     measures: str
-    examine: Callable[[Patient], Finding]
+    examine: Callable[[CheckContext], Finding]
     bound: Literal["minimum", "maximum"]
     threshold: float
     remedy: str
     unit: Literal["share", "count"] = "share"
 
-    def check(self, patient: Patient, threshold: float) -> Check:
+    def check(self, context: CheckContext, threshold: float) -> Check:
         """Measure, and compare with a threshold."""
-        found = self.examine(patient)
+        found = self.examine(context)
         value = found.value
         passed = value is None or (
             value >= threshold if self.bound == "minimum" else value <= threshold
@@ -96,7 +96,7 @@ class Rule:
         )
 
 
-def share_without(offenders: Iterable[Offender], total: int) -> Finding:
+def share_without(offenders: Iterable[Violation], total: int) -> Finding:
     """Return the share of `total` things that are not offenders; of no things, none is healthy."""
     found = list(offenders)
     return Finding((total - len(found)) / max(total, 1), found)

@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass
 from math import inf
 from typing import Any, Literal
 
-from graphify_core.diagnostics.check import Check, Patient
-from graphify_core.diagnostics.coverage import COVERAGE
-from graphify_core.diagnostics.learning import LEARNING
+from graphify_core.analysis.tokenizer import words
+from graphify_core.diagnostics.check import Check, CheckContext
+from graphify_core.diagnostics.coverage_checks import COVERAGE
+from graphify_core.diagnostics.learning_check import LEARNING
 from graphify_core.diagnostics.lookalikes import lookalikes
-from graphify_core.diagnostics.probing import PROBING
-from graphify_core.errors import ArgumentError, SourceError, did_you_mean
+from graphify_core.diagnostics.result_checks import PROBING
 from graphify_core.evaluation.labels import LabelledRequest, labelled_request
 from graphify_core.evaluation.reading import read_requests
-from graphify_core.files import read_text
 from graphify_core.graph import ToolGraph, fitted, rank
-from graphify_core.language.tokenizer import words
-from graphify_core.ranking.options import Search, checked_search, shorten
-from graphify_core.semantics.wording import headline
+from graphify_core.ingest.files import read_text
+from graphify_core.ingest.semantics.wording import headline
+from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean
+from graphify_core.search.options import SearchRequest, checked_search, shorten
 
 Queries = str | os.PathLike[str] | Iterable[str | Mapping[str, Any] | LabelledRequest]
 
@@ -103,9 +103,9 @@ def doctor(
         probes.append(rank(graph, search))
         if progress:
             progress(len(probes), len(searches))
-    patient = Patient(graph, probes)
+    context = CheckContext(graph, probes)
     return Checkup(
-        checks={name: rule.check(patient, limits[name]) for name, rule in _RULES.items()},
+        checks={name: rule.check(context, limits[name]) for name, rule in _RULES.items()},
         indistinguishable=lookalikes(ranker.index),
         catalog_size=len(graph.tools),
         probes=len(probes),
@@ -128,14 +128,14 @@ def checked_thresholds(given: Mapping[str, float]) -> dict[str, float]:
     return {name: given.get(name, rule.threshold) for name, rule in _RULES.items()}
 
 
-def _summaries(graph: ToolGraph, top_k: int) -> list[Search]:
+def _summaries(graph: ToolGraph, top_k: int) -> list[SearchRequest]:
     tools = list(graph.tools.values())
     sample = tools[:: max(-(-len(tools) // _MOST_SUMMARIES), 1)]
     texts = (headline(tool) or " ".join(words(tool.name)) for tool in sample)
     return [checked_search(shorten(text), top_k) for text in texts]
 
 
-def _searches(queries: Queries, top_k: int) -> list[Search]:
+def _searches(queries: Queries, top_k: int) -> list[SearchRequest]:
     source = "queries"
     if isinstance(queries, str | os.PathLike):
         source = os.fspath(queries)

@@ -6,15 +6,15 @@ from functools import reduce
 from typing import Any
 
 from graphify_core.building import Progress
-from graphify_core.diagnostics.fixes import Bench, Fix
-from graphify_core.diagnostics.standing import Stage, Standing, standing
-from graphify_core.errors import ArgumentError, did_you_mean
+from graphify_core.diagnostics.fixes import Fix, FixTrial
+from graphify_core.diagnostics.rank_trace import RankTrace, Stage, standing
 from graphify_core.graph import ToolGraph, fitted, rank
-from graphify_core.overlay import merged, overlay_text
-from graphify_core.ranking.options import Allow, checked_search
-from graphify_core.ranking.result import Ranking, ScoredTool
-from graphify_core.ranking.sheet import DECIMALS, KEYS
+from graphify_core.ingest.overlay import merged, overlay_text
+from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.response import response, row_evidence
+from graphify_core.search.options import Allow, checked_search
+from graphify_core.search.result import Ranking, ScoredTool
+from graphify_core.search.sheet import DECIMALS, KEYS
 
 _EXPLANATIONS: dict[Stage, str] = {
     "hidden": "An overlay hides it, so it is not indexed.",
@@ -144,27 +144,27 @@ def why_not(
             tool, "hidden", None, (fix,), False, None, None, rank(graph, search), top_k
         )
     at = standing(ranker, search, ranker.index.tools[rows[0]].name)
-    bench = Bench(collection, ranker, search, at, progress or (lambda _: None))
-    fixes, resolved = _mend(bench, verify=verify)
+    trial = FixTrial(collection, ranker, search, at, progress or (lambda _: None))
+    fixes, resolved = _mend(trial, verify=verify)
     name = at.row.tool.name
     return Diagnosis(
         name, at.stage, at.rank, tuple(fixes), resolved, at.row, at.winner, at.ranking, top_k
     )
 
 
-def _mend(bench: Bench, *, verify: bool) -> tuple[list[Fix], bool]:
-    at = bench.start
+def _mend(trial: FixTrial, *, verify: bool) -> tuple[list[Fix], bool]:
+    at = trial.start
     if at.stage == "selected":
         return [], True
     if at.stage == "not_allowed":
         return [Fix("allow", "Let allow pass it, if this caller may use it.", {})], False
     if at.stage == "over_budget":
-        tokens = _with_room(bench).ranking.tokens
+        tokens = _with_room(trial).ranking.tokens
         reason = f"Raise token_budget to {tokens}, which the rows down to it cost."
         return [Fix("token_budget", reason, {}, at.rank)], True
-    return bench.tried() if verify else (bench.untried(), False)
+    return trial.tried() if verify else (trial.untried(), False)
 
 
-def _with_room(bench: Bench) -> Standing:
-    search = replace(bench.search, top_k=bench.start.rank, token_budget=None)
-    return standing(bench.ranker, search, bench.start.row.tool.name)
+def _with_room(trial: FixTrial) -> RankTrace:
+    search = replace(trial.search, top_k=trial.start.rank, token_budget=None)
+    return standing(trial.ranker, search, trial.start.row.tool.name)

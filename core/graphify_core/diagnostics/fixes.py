@@ -5,12 +5,12 @@ from functools import partial, reduce
 from typing import Any
 
 from graphify_core.building import Progress, fit
-from graphify_core.collection import Collection
 from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal, Proposer, weights
-from graphify_core.diagnostics.standing import Standing, standing
-from graphify_core.overlay import apply_overlay, read_overlays
-from graphify_core.ranking.options import Search
-from graphify_core.ranking.ranker import Ranker
+from graphify_core.diagnostics.rank_trace import RankTrace, standing
+from graphify_core.index.collection import Collection
+from graphify_core.ingest.overlay import apply_overlay, read_overlays
+from graphify_core.search.options import SearchRequest
+from graphify_core.search.ranker import Ranker
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Fix:
 
 
 @dataclass(frozen=True, slots=True)
-class Bench:
+class FixTrial:
     """A request, and a graph on which to try changes.
 
     Attributes:
@@ -44,8 +44,8 @@ class Bench:
 
     collection: Collection
     ranker: Ranker
-    search: Search
-    start: Standing
+    search: SearchRequest
+    start: RankTrace
     progress: Progress
 
     def untried(self) -> list[Fix]:
@@ -71,7 +71,7 @@ class Bench:
                 now = after
         return kept, False
 
-    def _try(self, proposal: Proposal, earlier: list[Fix]) -> Standing:
+    def _try(self, proposal: Proposal, earlier: list[Fix]) -> RankTrace:
         self.progress(f"Trying a fix: {proposal.kind}")
         overlays = read_overlays([*(fix.overlay for fix in earlier), proposal.overlay])
         _, ranker = fit(reduce(apply_overlay, overlays, self.collection))
@@ -79,12 +79,12 @@ class Bench:
         ranker = replace(ranker, boosters={**self.ranker.boosters, **ranker.boosters})
         return standing(ranker, self.search, self.start.row.tool.name)
 
-    def _is_goal(self, after: Standing) -> bool:
+    def _is_goal(self, after: RankTrace) -> bool:
         """Say whether a tool that was left out is offered, or one that was offered is selected."""
         return after.stage == "selected" if self.start.offered else after.offered
 
 
-def _merit(at: Standing) -> tuple[bool, int]:
+def _merit(at: RankTrace) -> tuple[bool, int]:
     return at.stage not in ("not_reached", "not_shortlisted"), -at.rank
 
 

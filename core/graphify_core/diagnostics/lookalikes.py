@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from graphify_core.index.fields import FieldReader
 from graphify_core.index.index import Index
-from graphify_core.semantics.wording import read_wording
+from graphify_core.ingest.semantics.wording import read_wording
 
 
 def lookalikes(index: Index) -> tuple[tuple[str, ...], ...]:

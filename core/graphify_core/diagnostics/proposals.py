@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from graphify_core.diagnostics.standing import Standing
-from graphify_core.language import grammar
-from graphify_core.language.tokenizer import is_korean, is_plural, singular, stem, words
-from graphify_core.language.word import Word
-from graphify_core.semantics.contract import is_opaque
-from graphify_core.semantics.wording import read_wording
-from graphify_core.tool import Action, Tool
+from graphify_core.analysis import grammar
+from graphify_core.analysis.tokenizer import is_korean, is_plural, singular, stem, words
+from graphify_core.analysis.word import Word
+from graphify_core.diagnostics.rank_trace import RankTrace
+from graphify_core.ingest.semantics.contract import is_opaque
+from graphify_core.ingest.semantics.wording import read_wording
+from graphify_core.model.tool import Action, Tool
 
 Kind = Literal[
     "unhide",
@@ -46,10 +46,10 @@ class Proposal:
     overlay: dict[str, Any]
 
 
-Proposer = Callable[[Standing], Proposal | None]
+Proposer = Callable[[RankTrace], Proposal | None]
 
 
-def _state(kind: Kind, reason: str, at: Standing, **stated: Any) -> Proposal:
+def _state(kind: Kind, reason: str, at: RankTrace, **stated: Any) -> Proposal:
     return Proposal(kind, reason, {"tools": {at.row.tool.name: stated}})
 
 
@@ -58,11 +58,11 @@ def _own_words(tool: Tool) -> tuple[str, ...]:
     return (*wording.name, *wording.headline)
 
 
-def _nouns(at: Standing) -> list[Word]:
+def _nouns(at: RankTrace) -> list[Word]:
     return [w for w in at.clause.words if w.weight >= _LEAST_WEIGHT and not w.verb]
 
 
-def _alias(at: Standing) -> Proposal | None:
+def _alias(at: RankTrace) -> Proposal | None:
     """Offer the request's verb and subject, when the tool's name and summary lack them.
 
     They must be most of the request. A few words out of a story are no name for anything.
@@ -88,7 +88,7 @@ def _is_telling(word: Word) -> bool:
     return word.weight > _VALUE_WEIGHT and not is_plain
 
 
-def _action(at: Standing) -> Proposal | None:
+def _action(at: RankTrace) -> Proposal | None:
     tool, asked = at.row.tool, at.clause.actions[:1]
     method = tool.metadata.openapi.method if tool.metadata.openapi else ""
     if not asked or _kin(asked[0]) == _kin(tool.action) or method in _PINNED_METHODS:
@@ -107,7 +107,7 @@ def _kin(action: Action) -> Action:
     return "read" if action in grammar.READING else action
 
 
-def _resource(at: Standing) -> Proposal | None:
+def _resource(at: RankTrace) -> Proposal | None:
     tool = at.row.tool
     own = {stem(word): singular(word) for word in _own_words(tool)}
     choices = ((word.text, *word.meaning[:1]) for word in _nouns(at) if word.focus)
@@ -122,7 +122,7 @@ def _resource(at: Standing) -> Proposal | None:
     return None
 
 
-def _shape(at: Standing) -> Proposal | None:
+def _shape(at: RankTrace) -> Proposal | None:
     tool, wanted = at.row.tool, at.clause.shape
     if wanted == tool.shape or tool.shape == "mutation":
         return None
@@ -141,7 +141,7 @@ def _shape(at: Standing) -> Proposal | None:
     return None
 
 
-def _edge(at: Standing) -> Proposal | None:
+def _edge(at: RankTrace) -> Proposal | None:
     tool, winner = at.row.tool, at.winner
     if winner is None or at.offered or tool.action not in grammar.READING:
         return None
@@ -155,7 +155,7 @@ def _edge(at: Standing) -> Proposal | None:
     return None
 
 
-def _example(at: Standing) -> Proposal | None:
+def _example(at: RankTrace) -> Proposal | None:
     text = " ".join(at.ranking.request.text.split())
     if words(text) and len(text) <= _LONGEST_EXAMPLE:
         reason = "An example mends this wording and little else. Take private values out of it."
@@ -163,7 +163,7 @@ def _example(at: Standing) -> Proposal | None:
     return None
 
 
-def weights(at: Standing, scales: dict[str, float]) -> Proposal | None:
+def weights(at: RankTrace, scales: dict[str, float]) -> Proposal | None:
     """Offer to halve the signal, other than the text, on which the tool loses most."""
     if at.winner is None:
         return None

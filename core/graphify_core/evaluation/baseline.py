@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from graphify_core.errors import SourceError, first_problem
 from graphify_core.evaluation.labels import LabelledRequest
 from graphify_core.evaluation.metrics import DEPTH
-from graphify_core.files import read_text, write_atomically
-from graphify_core.model import Model
-from graphify_core.ranking.sheet import DECIMALS
+from graphify_core.ingest.files import read_text, write_atomically
+from graphify_core.model.base import Model
+from graphify_core.model.errors import SourceError, first_problem
+from graphify_core.search.sheet import DECIMALS
 
 FORMAT = "graphify-baseline"
 VERSION = 1

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from graphify_core.errors import ArgumentError, SourceError
 from graphify_core.evaluation.baseline import (
     Key,
     Ranked,
@@ -18,9 +17,10 @@ from graphify_core.evaluation.baseline import (
 from graphify_core.evaluation.labels import LabelledRequest, labelled_request, resolve_names
 from graphify_core.evaluation.metrics import DEPTH, mean_metrics, measure
 from graphify_core.evaluation.reading import read_placed
-from graphify_core.files import FilePath
 from graphify_core.graph import ToolGraph
-from graphify_core.ranking.options import positive
+from graphify_core.ingest.files import FilePath
+from graphify_core.model.errors import ArgumentError, SourceError
+from graphify_core.search.options import positive
 
 Requests = FilePath | Iterable[LabelledRequest | Mapping[str, Any]]
 

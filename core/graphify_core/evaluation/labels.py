@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from graphify_core.errors import SourceError, did_you_mean, first_problem
-from graphify_core.limits import MAX_REQUEST_CHARS
-from graphify_core.model import Model
-from graphify_core.tool import Tool
+from graphify_core.model.base import Model
+from graphify_core.model.errors import SourceError, did_you_mean, first_problem
+from graphify_core.model.limits import MAX_REQUEST_CHARS
+from graphify_core.model.tool import Tool
 
 _UNKNOWN_SHOWN = 10
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from graphify_core.errors import SourceError
 from graphify_core.evaluation.labels import LabelledRequest, Placed, labelled_request
-from graphify_core.files import read_text
+from graphify_core.ingest.files import read_text
+from graphify_core.model.errors import SourceError
 
 _DELIMITERS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50

@@ -5,12 +5,12 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import chain, filterfalse, islice, pairwise
 
-from graphify_core.language import grammar
-from graphify_core.language.tokenizer import stem, words
-from graphify_core.language.vocabulary import Vocabulary
-from graphify_core.semantics.response import properties
-from graphify_core.semantics.wording import Wording, first_sentence, headline
-from graphify_core.tool import Tool
+from graphify_core.analysis import grammar
+from graphify_core.analysis.tokenizer import stem, words
+from graphify_core.analysis.vocabulary import Vocabulary
+from graphify_core.ingest.semantics.response import properties
+from graphify_core.ingest.semantics.wording import Wording, first_sentence, headline
+from graphify_core.model.tool import Tool
 
 # Past these lengths a text is caveats and examples, and one long tool would slow the build.
 _LONGEST_DESCRIPTION = 2000

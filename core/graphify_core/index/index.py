@@ -5,17 +5,17 @@ from typing import get_args
 
 import numpy as np
 
+from graphify_core.analysis import grammar
+from graphify_core.analysis.request import ParsedQuery, parse_request
+from graphify_core.analysis.tokenizer import is_plural
+from graphify_core.analysis.vocabulary import Vocabulary
+from graphify_core.index.expander import QueryExpander
 from graphify_core.index.fields import Field, FieldReader
-from graphify_core.index.lexicon import Lexicon
 from graphify_core.index.postings import Ints, Postings
-from graphify_core.language import grammar
-from graphify_core.language.request import Request, parse_request
-from graphify_core.language.tokenizer import is_plural
-from graphify_core.language.vocabulary import Vocabulary
-from graphify_core.semantics.contract import is_opaque
-from graphify_core.semantics.resource import naming_words
-from graphify_core.semantics.wording import Wording
-from graphify_core.tool import Action, Shape, Tool
+from graphify_core.ingest.semantics.contract import is_opaque
+from graphify_core.ingest.semantics.resource import naming_words
+from graphify_core.ingest.semantics.wording import Wording
+from graphify_core.model.tool import Action, Shape, Tool
 
 ACTIONS: tuple[Action, ...] = get_args(Action)
 SHAPES: tuple[Shape, ...] = get_args(Shape)
@@ -46,7 +46,7 @@ class Index:
         self.postings = Postings(_documents(reader, tools, wordings), len(tools))
         titles = [title for wording in wordings for title in (wording.name, wording.headline)]
         things = {word for tool in tools for word in tool.resource.split("_")[-1:] if word}
-        self.lexicon = Lexicon(self.postings.terms, reader.spellings, titles, things)
+        self.lexicon = QueryExpander(self.postings.terms, reader.spellings, titles, things)
         self.actions = np.array([ACTIONS.index(tool.action) for tool in tools], dtype=np.intp)
         self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
         self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
@@ -62,7 +62,7 @@ class Index:
             for key in {tool.name.casefold(), tool.safe_name.casefold()}:
                 self._spelled.setdefault(key, []).append(row)
 
-    def parse(self, text: str) -> Request:
+    def parse(self, text: str) -> ParsedQuery:
         """Read a request with this catalog's vocabulary and things."""
         return parse_request(text, self.vocabulary, self.lexicon.is_thing)
 

@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from graphify_core.analysis import grammar
+from graphify_core.analysis.request import Clause, ParsedQuery
+from graphify_core.analysis.tokenizer import stem
+from graphify_core.analysis.word import Word
+from graphify_core.index.expander import Alternatives, QueryExpander
 from graphify_core.index.index import Index
-from graphify_core.index.lexicon import Alternatives, Lexicon
 from graphify_core.index.postings import Channel, Floats, Ints
-from graphify_core.language import grammar
-from graphify_core.language.request import Clause, Request
-from graphify_core.language.tokenizer import stem
-from graphify_core.language.word import Word
 
 _GENERIC = 0.3  # "get" and "create" are mostly counted by `action_match`
 _INITIALS = 0.4  # three words may spell a catalog's acronym by chance
@@ -36,7 +36,7 @@ class Role(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Concept:
+class SynonymGroup:
     """A word of the request, and the catalog's terms that may stand for it, with their weights."""
 
     word: Word
@@ -44,7 +44,7 @@ class Concept:
     is_generic: bool
 
 
-class Query:
+class ExpandedQuery:
     """The clauses of a request, looked up in one catalog.
 
     Attributes:
@@ -54,7 +54,7 @@ class Query:
         roles: The weight of each term, as `[role, clause, term]`.
     """
 
-    def __init__(self, request: Request, index: Index) -> None:
+    def __init__(self, request: ParsedQuery, index: Index) -> None:
         self.request = request
         self.index = index
         self.clauses = request.clauses
@@ -77,7 +77,7 @@ class Query:
         if cells:
             self.roles[tuple(zip(*cells, strict=True))] = list(cells.values())
 
-    def _roles(self, clause: Clause, concepts: list[Concept]) -> list[tuple[int, int, float]]:
+    def _roles(self, clause: Clause, concepts: list[SynonymGroup]) -> list[tuple[int, int, float]]:
         columns = self.index.postings.terms
         found: list[tuple[int, int, float]] = []
         for concept in concepts:
@@ -124,13 +124,13 @@ class Query:
         return weights
 
 
-def _strength(concept: Concept) -> float:
+def _strength(concept: SynonymGroup) -> float:
     return concept.word.weight * (_GENERIC if concept.is_generic else 1.0)
 
 
-def _concepts(words: Sequence[Word], index: Index) -> list[Concept]:
+def _concepts(words: Sequence[Word], index: Index) -> list[SynonymGroup]:
     lexicon = index.lexicon
-    found: dict[Alternatives, Concept] = {}
+    found: dict[Alternatives, SynonymGroup] = {}
     for word in (*words, *_compounds(words, lexicon)):
         terms = lexicon.alternatives(word.text, word.meaning, word.capitals)
         if not terms:
@@ -148,11 +148,11 @@ def _concepts(words: Sequence[Word], index: Index) -> list[Concept]:
         first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
         # "Add" says little, unless a tool is called just that.
         is_generic = stem(first) in grammar.GENERIC_TERMS and not index.named(word.text)
-        found[terms] = Concept(word, terms, is_generic)
+        found[terms] = SynonymGroup(word, terms, is_generic)
     return list(found.values())
 
 
-def _compounds(words: Sequence[Word], lexicon: Lexicon) -> list[Word]:
+def _compounds(words: Sequence[Word], lexicon: QueryExpander) -> list[Word]:
     """Find what the catalog writes as one word: "web hook", or "body mass index" as `bmi`."""
     texts = [word.text for word in words]
     found = []
@@ -179,11 +179,11 @@ class Match:
     Attributes:
         rows: The tools' rows in the index.
         cells: What each of the query's terms is to each tool, as `[term, tool, channel]`.
-        text: The TF-IDF score of each tool for each entry of `Query.concepts`, relative to the
+        text: The text score of each tool for each entry of `concepts`, relative to the
             best, which puts long and short requests on one scale.
     """
 
-    def __init__(self, query: Query, rows: Ints) -> None:
+    def __init__(self, query: ExpandedQuery, rows: Ints) -> None:
         self.query = query
         self.index = query.index
         self.clauses = query.clauses
@@ -207,7 +207,7 @@ class Match:
         """Return `overlap`, capped at 1."""
         return self._share[role, channel, :]
 
-    def _text(self, concepts: list[Concept]) -> Floats:
+    def _text(self, concepts: list[SynonymGroup]) -> Floats:
         """Count each word by its best term, so that a word with many synonyms counts once."""
         if not concepts:
             return np.zeros(len(self.rows))

@@ -1,0 +1,47 @@
+"""The check that only promoted suggestions move a ranking, and that each still has its tools."""
+
+from collections import Counter
+
+from graphify_core.diagnostics.check import CheckContext, Finding, Rule, Violation
+from graphify_core.graph import ToolGraph, fitted
+from graphify_core.model.edge import LearnedEdge
+from graphify_core.search.result import ScoredTool
+
+
+def _examine(context: CheckContext) -> Finding:
+    rows = (row for probe in context.probes for row in probe.rows)
+    moved = Counter(row.tool.name for row in rows if _is_unreviewed(row))
+    offenders = [
+        Violation(name, f"moved in {count:,} of {len(context.probes):,} results")
+        for name, count in moved.most_common()
+    ]
+    orphans = _orphans(context.graph)
+    return Finding(moved.total() + len(orphans), [*orphans, *offenders])
+
+
+def _orphans(graph: ToolGraph) -> list[Violation]:
+    promotions = (each for learned in fitted(graph)[0].learning for each in learned.promotions)
+    gone = {each.id: [n for n in each.tools if n not in graph.tools] for each in promotions}
+    return [
+        Violation(" and ".join(names), f"not in the catalog, yet suggestion {id_} is promoted")
+        for id_, names in gone.items()
+        if names
+    ]
+
+
+def _is_unreviewed(row: ScoredTool) -> bool:
+    if row.score_breakdown["learning"] and not row.suggestions:
+        return True
+    return any(edge.kind == "trace" and not isinstance(edge, LearnedEdge) for edge in row.edges)
+
+
+LEARNING = Rule(
+    "learning_restraint",
+    "promotions whose tool has gone, and rows moved by unreviewed feedback",
+    _examine,
+    "maximum",
+    0,
+    "Revoke a promotion whose tool has gone. Take a source's own trace edges out, or review them "
+    "and state them as curated.",
+    unit="count",
+)

@@ -1,0 +1,56 @@
+"""The two checks of how results are made up."""
+
+from collections import Counter
+
+from graphify_core.diagnostics.check import CheckContext, Finding, Rule, Violation, share_without
+from graphify_core.search.result import Ranking
+
+# The module is left out: naming an area is no evidence for one tool in it.
+_BEYOND_TEXT = ("action_match", "resource_match", "shape_match", "contract_match")
+
+
+def _density(context: CheckContext) -> Finding:
+    bare = sorted(filter(_rests_on_text, context.probes), key=lambda probe: bool(probe.rows))
+    offenders = (
+        Violation(
+            probe.request.text,
+            f"{probe.rows[0].tool.name} leads on text alone" if probe.rows else "finds nothing",
+        )
+        for probe in bare
+    )
+    return share_without(offenders, len(context.probes))
+
+
+def _rests_on_text(probe: Ranking) -> bool:
+    return not any(row.score_breakdown[key] > 0 for row in probe.rows[:1] for key in _BEYOND_TEXT)
+
+
+def _expansion(context: CheckContext) -> Finding:
+    rows = [row for probe in context.probes for row in probe.rows]
+    brought = Counter(row.tool.name for row in rows if row.expanded_from)
+    offenders = [
+        Violation(name, f"brought into {count:,} of {len(context.probes):,} results")
+        for name, count in brought.most_common()
+    ]
+    return Finding(brought.total() / max(len(rows), 1), offenders)
+
+
+PROBING = (
+    Rule(
+        "evidence_density",
+        "probes whose first row rests on more than text",
+        _density,
+        "minimum",
+        0.8,
+        "Correct those tools' action, resource and shape, or add your words to the vocabulary.",
+    ),
+    Rule(
+        "expansion_restraint",
+        "rows that an edge brought in",
+        _expansion,
+        "maximum",
+        0.35,
+        "Give manual edges a field, so that they are followed only when its value is missing, "
+        "or lower the graph_expansion weight.",
+    ),
+)

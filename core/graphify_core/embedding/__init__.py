@@ -1,6 +1,0 @@
-"""The optional `embedding` signal."""
-
-from graphify_core.embedding.embedder import Embedding
-from graphify_core.embedding.signal import FAILED, embedding_booster
-
-__all__ = ["FAILED", "Embedding", "embedding_booster"]

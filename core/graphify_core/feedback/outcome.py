@@ -1,0 +1,95 @@
+"""From a request and a call to what may be stored. Nothing else reaches the database."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from graphify_core.analysis.request import ParsedQuery
+from graphify_core.graph import ToolGraph, fitted
+from graphify_core.index.index import Index
+from graphify_core.model.errors import ArgumentError, did_you_mean
+from graphify_core.search.learning.commands import command_terms
+from graphify_core.search.learning.restraint import is_destructive, may_precede
+from graphify_core.search.learning.terms import hashed, masked, request_terms, term_weight
+from graphify_core.search.options import checked_search, shorten
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call to record. It holds the request and earlier turns, so it stays in the process."""
+
+    graph: ToolGraph
+    query: str = field(repr=False)
+    tool: str
+    success: bool
+    correction: bool
+    previous: str | None
+    context: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One piece of evidence for or against one suggestion.
+
+    Attributes:
+        tool: The tool that was called.
+        success: Whether the call succeeded.
+        correction: Whether it succeeded although the tool was not offered at first.
+        previous: For an edge, the tool that was called before it.
+        terms: For a preference, each term's hash, with the word to show a reviewer or nothing.
+        subject: The hashes of the terms that are not generic.
+    """
+
+    tool: str
+    success: bool
+    correction: bool = False
+    previous: str | None = None
+    terms: dict[str, str] = field(default_factory=dict)
+    subject: tuple[str, ...] = ()
+
+
+def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome]:
+    """Yield what a call says about a preference, and about an edge.
+
+    Raises:
+        ArgumentError: An argument has the wrong type, or names no tool.
+        LimitError: The request is too long.
+    """
+    index = fitted(call.graph)[1].index
+    if not (isinstance(call.success, bool) and isinstance(call.correction, bool)):
+        raise ArgumentError("success and correction must be True or False.")
+    tool = index.tools[_row(index, call.tool)]
+    first = tool if call.previous is None else index.tools[_row(index, call.previous)]
+    request, said = _asked(call, index)
+    commands = command_terms(request, index) if is_destructive(tool) else {}
+    hashes = {term: hashed(key, commands.get(term, term)) for term in said}
+    columns, shown = index.postings.terms, {}
+    for term, word in said.items():
+        own = index.lexicon.spell(columns[term]) if term in columns else ""
+        shown[hashes[term]] = own or (word if keep_words else "")
+    if subject := sorted(hashes[term] for term in said if term_weight(term) == 1):
+        corrects = call.success and call.correction
+        # Sorted by hash, so that the order of the words is lost.
+        in_order = dict(sorted(shown.items()))
+        yield Outcome(tool.name, call.success, corrects, terms=in_order, subject=tuple(subject))
+    if may_precede(first, tool):
+        yield Outcome(tool.name, call.success, previous=first.name)
+
+
+def _asked(call: Call, index: Index) -> tuple[ParsedQuery, dict[str, str]]:
+    """Return the latest turn that has words of its own, unlike "1042", and its terms' spellings."""
+    for turn in (checked_search(call.query, 1).query, *map(shorten, reversed(call.context))):
+        request = index.parse(masked(turn))
+        said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
+        if any(term_weight(term) == 1 for term in said):
+            break
+    return request, said
+
+
+def _row(index: Index, name: str) -> int:
+    if not isinstance(name, str):
+        raise ArgumentError(f"Give a tool's name, not {type(name).__name__}.")
+    if name in index.rows:
+        return index.rows[name]
+    if len(rows := index.named(name)) == 1:
+        return rows[0]
+    raise ArgumentError(f"{name!r} is not a tool of this graph.{did_you_mean(name, index.rows)}")

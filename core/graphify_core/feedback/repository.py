@@ -1,0 +1,146 @@
+"""Every read and write of the store's tables. Each is one transaction."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import sqlalchemy as sql
+
+from graphify_core.feedback.database import Database
+from graphify_core.feedback.outcome import Outcome
+from graphify_core.feedback.schema import OUTCOMES, SETTINGS, SUGGESTIONS
+from graphify_core.feedback.suggestion import Tally, id_for
+from graphify_core.model.errors import StoreError
+from graphify_core.model.promotion import Learned, Promotion
+
+_COLUMNS = [each.name for each in fields(Tally)]
+_TALLIES = sql.select(*(SUGGESTIONS.c[name] for name in _COLUMNS))
+_OF_TOOL = _TALLIES.where(SUGGESTIONS.c.tool == sql.bindparam("tool"))
+_WITH_ID = _TALLIES.where(SUGGESTIONS.c.id == sql.bindparam("id"))
+_UPDATE = SUGGESTIONS.update().where(SUGGESTIONS.c.id == sql.bindparam("which"))
+_IS_REVISION = SETTINGS.c.name == "revision"
+_REVISION = sql.select(SETTINGS.c.value).where(_IS_REVISION)
+_KEPT = sql.select(sql.func.count()).where(OUTCOMES.c.suggestion == SUGGESTIONS.c.id)
+_REVOKED_AFTER_PRUNING = sql.select(SUGGESTIONS.c.id).where(
+    SUGGESTIONS.c.decision == "rejected",
+    SUGGESTIONS.c.successes + SUGGESTIONS.c.failures > _KEPT.scalar_subquery(),
+)
+_PRUNED_AT_ONCE = 2_000  # recording goes on between batches
+
+
+class Repository:
+    """An opened store.
+
+    Attributes:
+        key: The hashing key.
+    """
+
+    def __init__(self, database: Database, key: bytes) -> None:
+        self._database = database
+        self.key = key
+
+    def add(self, outcomes: Sequence[Outcome]) -> None:
+        """Store outcomes, and count each towards its suggestion."""
+        with self._database.transaction(write=True) as connection:
+            for outcome in outcomes:
+                rows = connection.execute(_OF_TOOL, {"tool": outcome.tool})
+                tallies = {row.id: Tally(*row) for row in rows}
+                id_ = id_for(outcome, tallies.values(), self.key)
+                tally = tallies.get(id_) or Tally(id_, outcome.tool, outcome.previous)
+                tally.add(outcome)
+                if id_ in tallies:
+                    connection.execute(_UPDATE, {"which": id_, **_row(tally)})
+                else:
+                    connection.execute(SUGGESTIONS.insert(), _row(tally))
+                facts = {key: getattr(outcome, key) for key in ("success", "correction", "terms")}
+                stamp = {"suggestion": id_, "recorded": int(time.time())}
+                connection.execute(OUTCOMES.insert(), facts | stamp)
+
+    def tallies(self) -> list[Tally]:
+        """Return every suggestion."""
+        with self._database.transaction() as connection:
+            return [Tally(*row) for row in connection.execute(_TALLIES).all()]
+
+    def tally(self, id_: str) -> Tally | None:
+        """Return one suggestion."""
+        with self._database.transaction() as connection:
+            row = connection.execute(_WITH_ID, {"id": id_}).first()
+        return Tally(*row) if row else None
+
+    def revision(self) -> str:
+        """Return a token that changes whenever the promotions do."""
+        with self._database.transaction() as connection:
+            return str(connection.scalar(_REVISION))
+
+    def learned(self) -> Learned:
+        """Return the promotions."""
+        promoted = sql.select(SUGGESTIONS.c.promotion).where(SUGGESTIONS.c.decision == "promoted")
+        with self._database.transaction() as connection:
+            stored = connection.scalars(promoted).all()
+        return Learned(key=self.key.hex()).including(map(Promotion.model_validate, stored))
+
+    def decide(self, decisions: Mapping[str, Promotion | None], since: str | None = None) -> None:
+        """Promote or, for `None`, reject suggestions: all of them or none.
+
+        Raises:
+            StoreError: One has gone, or the revision is no longer `since`.
+        """
+        with self._database.transaction(write=True) as connection:
+            is_current = since in (None, connection.scalar(_REVISION))
+            for id_, promotion in decisions.items():
+                values = {
+                    "which": id_,
+                    "decision": "promoted" if promotion else "rejected",
+                    "promotion": promotion and promotion.model_dump(exclude_defaults=True),
+                }
+                if not (is_current and connection.execute(_UPDATE, values).rowcount):
+                    raise StoreError(
+                        "The store was changed meanwhile. Nothing was done; try again."
+                    )
+            connection.execute(
+                SETTINGS.update().where(_IS_REVISION), {"value": secrets.token_hex()}
+            )
+
+    def prune(self, before: float) -> int:
+        """Delete the outcomes recorded up to a time, and return how many there were."""
+        old = sql.select(OUTCOMES.c.id, OUTCOMES.c.suggestion).where(OUTCOMES.c.recorded <= before)
+        batch = old.order_by(OUTCOMES.c.suggestion).limit(_PRUNED_AT_ONCE)
+        deleted = 0
+        while True:
+            with self._database.transaction(write=True) as connection:
+                rows = connection.execute(batch).all()
+                connection.execute(OUTCOMES.delete().where(OUTCOMES.c.id.in_([r.id for r in rows])))
+                for id_ in {row.suggestion for row in rows}:
+                    _recount(connection, id_, before)
+            deleted += len(rows)
+            if len(rows) < _PRUNED_AT_ONCE:
+                break
+        with self._database.transaction(write=True) as connection:
+            for id_ in connection.scalars(_REVOKED_AFTER_PRUNING).all():
+                _recount(connection, id_, before)
+        return deleted
+
+
+def _recount(connection: sql.Connection, id_: str, after: float) -> None:
+    """Count a suggestion from its later outcomes. A promoted one only loses their words."""
+    found = connection.execute(_WITH_ID, {"id": id_}).first()
+    if found is None:
+        return
+    tally = Tally(id_, found.tool, found.previous, decision=found.decision)
+    later = OUTCOMES.select().where(OUTCOMES.c.suggestion == id_, OUTCOMES.c.recorded > after)
+    for row in connection.execute(later.order_by(OUTCOMES.c.id)):
+        tally.add(Outcome(tally.tool, row.success, row.correction, terms=row.terms))
+    if found.decision == "promoted":
+        words = {term: word for term, (*_, word) in tally.terms.items()}
+        tally = Tally(*found)
+        tally.terms = {t: [*counts, words.get(t, "")] for t, (*counts, _) in tally.terms.items()}
+    if tally.successes or tally.failures or tally.decision:
+        connection.execute(_UPDATE, {"which": id_, **_row(tally)})
+    else:
+        connection.execute(SUGGESTIONS.delete().where(SUGGESTIONS.c.id == id_))
+
+
+def _row(tally: Tally) -> dict[str, Any]:
+    return {name: getattr(tally, name) for name in _COLUMNS}

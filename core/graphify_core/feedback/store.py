@@ -1,0 +1,261 @@
+"""`FeedbackStore`: outcomes go in, and reviewed suggestions come out."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from math import inf
+from typing import TYPE_CHECKING, Self
+
+from graphify_core.evaluation.evaluation import Requests
+from graphify_core.feedback.outcome import Call, outcomes_of
+from graphify_core.feedback.poller import Poller
+from graphify_core.feedback.replay import PromotionRefusedError, Replay, replay
+from graphify_core.feedback.suggestion import (
+    LEAST_SUCCESSES,
+    STATUSES,
+    SUCCESSES_PER_FAILURE,
+    Status,
+    Suggestion,
+    Tally,
+)
+from graphify_core.feedback.write_queue import FLUSH_SECONDS, WriteQueue
+from graphify_core.graph import ToolGraph, fitted
+from graphify_core.model.errors import ArgumentError, did_you_mean, needs_extra
+from graphify_core.model.promotion import Learned, Promotion
+
+if TYPE_CHECKING:
+    from graphify_core.feedback.repository import Repository
+
+
+class FeedbackStore:
+    """Outcomes of tool calls, and the suggestions that they add up to. It holds no request.
+
+    Threads, processes and machines can share one. Any method raises `StoreError` if the database
+    cannot be used, and `ArgumentError` for a wrong argument or an unknown id.
+
+    Args:
+        location: The path of a SQLite file, or a `sqlite://` or `postgresql://` URL.
+        key: Your own secret for hashing words, which then stays out of the database. The default
+            is `GRAPHIFY_FEEDBACK_KEY`; without either, a key is made and kept in the store.
+        keep_words: Also store, in clear, the words that the catalog lacks.
+        create: Make the store if there is none.
+        lazy: Connect on first use, so that an agent can start while the database is down.
+
+    Raises:
+        MissingExtraError: The `learning` extra is not installed.
+        StoreError: The store cannot be opened, is too new, or has another key.
+    """
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str] = "feedback.db",
+        *,
+        key: str | bytes | None = None,
+        keep_words: bool = False,
+        create: bool = True,
+        lazy: bool = False,
+    ) -> None:
+        with needs_extra("learning"):
+            from graphify_core.feedback.database import Database
+            from graphify_core.feedback.schema import KEY_VARIABLE
+        if key is not None and not (isinstance(key, str | bytes) and key):
+            raise ArgumentError("key must be a secret string or bytes, and not empty.")
+        if not isinstance(keep_words, bool):
+            raise ArgumentError("keep_words must be True or False.")
+        key = key or os.environ.get(KEY_VARIABLE) or None
+        self._secret = key.encode(errors="surrogateescape") if isinstance(key, str) else key
+        self._keep_words = keep_words
+        self._create = create
+        self._database = Database(location)
+        self._opened: Repository | None = None
+        self._queue = WriteQueue(self._write)
+        if not lazy:
+            self._repository()
+
+    def record(
+        self,
+        graph: ToolGraph,
+        query: str,
+        tool_name: str,
+        success: bool = True,
+        *,
+        correction: bool = False,
+        previous: str | None = None,
+    ) -> None:
+        """Store how a call ended. It is committed when this returns.
+
+        Args:
+            graph: The graph that holds the tool.
+            query: The user's request. Only its words' hashes and the catalog's words are kept.
+            tool_name: The tool that was called.
+            success: Whether the call served the request.
+            correction: Whether the tool was not offered at first.
+            previous: The tool that was called just before it.
+        """
+        self._write([Call(graph, query, tool_name, success, correction, previous)])
+
+    def suggestions(self, status: Status | None = None) -> list[Suggestion]:
+        """Return the suggestions, or those with one status, the most successful first."""
+        if status not in (None, *STATUSES):
+            raise ArgumentError(f"{status!r} is no status. Choose from {', '.join(STATUSES)}.")
+        found = [tally.suggestion() for tally in self._repository().tallies()]
+        found.sort(key=lambda each: (-each.successes, each.tool, each.id))
+        return [each for each in found if status in (None, each.status)]
+
+    def suggestion(self, suggestion_id: str) -> Suggestion:
+        """Return one suggestion."""
+        return self._tallies([suggestion_id])[0].suggestion()
+
+    def replay(self, *ids: str, graph: ToolGraph, requests: Requests) -> Replay:
+        """Measure what promoting some suggestions would do to labelled requests."""
+        promotions = _promotions(self._tallies(ids), graph)
+        return replay(graph, requests, self._repository().learned(), promotions)
+
+    def promote(
+        self,
+        *ids: str,
+        graph: ToolGraph | None = None,
+        requests: Requests | None = None,
+        tolerate: int = 0,
+    ) -> Replay | None:
+        """Promote suggestions as they now stand, all or none, and return any replay.
+
+        Later outcomes change nothing until a suggestion is promoted again.
+
+        Args:
+            *ids: Suggestions whose counts are enough.
+            graph: The graph to replay on.
+            requests: Labelled requests, as `evaluate` takes them.
+            tolerate: How many of them may rank worse, as long as their mean does not fall.
+
+        Raises:
+            PromotionRefusedError: The replay is worse.
+        """
+        if requests is not None and graph is None:
+            raise ArgumentError("A replay needs graph= as well as requests=.")
+        if not isinstance(tolerate, int) or tolerate < 0:
+            raise ArgumentError(f"tolerate must be a count of requests, not {tolerate!r}.")
+        if tolerate and requests is None:
+            raise ArgumentError("tolerate is for a replay. Give labelled requests and a catalog.")
+        repository = self._repository()
+        since, tallies = repository.revision(), self._tallies(ids)
+        for tally in (tally for tally in tallies if not tally.is_proven):
+            raise ArgumentError(
+                f"{tally.id} is not promotable: {tally.successes:,} succeeded and "
+                f"{tally.failures:,} failed. It takes {LEAST_SUCCESSES} successes, and "
+                f"{SUCCESSES_PER_FAILURE} for each failure."
+            )
+        promotions, result = _promotions(tallies, graph), None
+        if graph is not None and requests is not None:
+            result = replay(graph, requests, repository.learned(), promotions)
+            if not result.passes(tolerate):
+                raise PromotionRefusedError(result)
+        repository.decide({each.id: each for each in promotions}, since if result else None)
+        return result
+
+    def reject(self, *ids: str) -> None:
+        """Mark suggestions `rejected`. They stay so, whatever is recorded, unless promoted."""
+        self._repository().decide({tally.id: None for tally in self._tallies(ids)})
+
+    def revoke(self, *ids: str) -> None:
+        """Undo promotions, which restores the earlier ranking. They become `rejected`."""
+        for tally in self._tallies(ids):
+            if tally.decision != "promoted":
+                raise ArgumentError(f"{tally.id} is not promoted, so there is nothing to revoke.")
+        self.reject(*ids)
+
+    def prune(self, older_than: timedelta) -> int:
+        """Delete old outcomes and return how many. Promotions stay in use."""
+        if not isinstance(older_than, timedelta) or older_than < timedelta():
+            raise ArgumentError("older_than must be an age, such as timedelta(days=90).")
+        return self._repository().prune(time.time() - older_than.total_seconds())
+
+    def follow(self, graph: ToolGraph, *, every: float = 30) -> Callable[[], ToolGraph]:
+        """Return a function for an adapter's `graph=`, which gives the latest promotions.
+
+        The store is read once now, and then by a thread `every` so many seconds. The function
+        never waits for the database, and gives the last good graph while that is down.
+        """
+        fitted(graph)
+        if not (isinstance(every, int | float) and 0 < every < inf):
+            raise ArgumentError(f"every must be a number of seconds above 0, not {every!r}.")
+        return Poller(
+            graph, lambda: self._repository().revision(), lambda: graph.with_learning(self), every
+        )
+
+    def flush(self, timeout: float | None = FLUSH_SECONDS) -> bool:
+        """Wait for what callbacks have queued; say whether all since the last flush was stored."""
+        return self._queue.flush(timeout)
+
+    def close(self) -> None:
+        """Flush, and close the connections. Using the store again opens new ones."""
+        self.flush()
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<FeedbackStore: {self._database.name}>"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # frameworks copy the objects that hold it
+
+    def _repository(self) -> "Repository":
+        if self._opened is None:
+            from graphify_core.feedback.repository import Repository
+            from graphify_core.feedback.schema import open_schema
+
+            key = open_schema(self._database, self._secret, create=self._create)
+            self._opened = Repository(self._database, key)
+        return self._opened
+
+    def _write(self, calls: Sequence[Call]) -> None:
+        repository, keep = self._repository(), self._keep_words
+        repository.add(
+            [o for call in calls for o in outcomes_of(call, repository.key, keep_words=keep)]
+        )
+
+    def _tallies(self, ids: Sequence[str]) -> list[Tally]:
+        repository, found = self._repository(), []
+        for id_ in ids:
+            if not isinstance(id_, str):
+                raise ArgumentError(f"Give a suggestion's id, not {type(id_).__name__}.")
+            usable = id_.isascii() and id_.isprintable()
+            if not (tally := usable and repository.tally(id_.strip().lower())):
+                hint = did_you_mean(id_, (each.id for each in repository.tallies()))
+                raise ArgumentError(f"{self._database.name} has no suggestion {id_!r}.{hint}")
+            found.append(tally)
+        return found
+
+
+def _promotions(tallies: Sequence[Tally], graph: ToolGraph | None) -> list[Promotion]:
+    promotions = [tally.promotion() for tally in tallies]
+    if graph is not None:
+        rows = fitted(graph)[1].index.rows
+        for id_, name in ((p.id, name) for p in promotions for name in p.tools if name not in rows):
+            raise ArgumentError(f"{id_} is for {name!r}, which is not in this catalog.")
+    return promotions
+
+
+def checked_store(store: object) -> FeedbackStore:
+    """Refuse anything but a store. The value is not repeated, as it may be a URL."""
+    if not isinstance(store, FeedbackStore):
+        raise ArgumentError(
+            f"Expected a FeedbackStore, not {type(store).__name__}. Use FeedbackStore(location)."
+        )
+    return store
+
+
+def learned_in(store: FeedbackStore) -> Learned:
+    """Return a store's promotions."""
+    return checked_store(store)._repository().learned()
+
+
+def enqueue(store: FeedbackStore, call: Call) -> None:
+    """Have a call stored soon, without waiting for it."""
+    store._queue.put(call)

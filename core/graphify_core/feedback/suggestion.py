@@ -1,0 +1,137 @@
+"""How outcomes add up to a suggestion, and when one may be promoted."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from math import hypot, sqrt
+from typing import Any, Literal, get_args
+
+from graphify_core.feedback.outcome import Outcome
+from graphify_core.model.promotion import Kind, Promotion
+from graphify_core.search.learning.terms import hashed
+
+Status = Literal["suggested", "promotable", "promoted", "rejected"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+LEAST_SUCCESSES = 2
+SUCCESSES_PER_FAILURE = 4
+
+_MOST_TERMS = 256
+_WORDS_SHOWN = 20
+# A young suggestion takes any request with a word in common. A well-proven one takes only close
+# successes, so that a rare wording is not drowned by a common one. Failures are never set apart
+# like that: a promotion reaches loosely worded requests, so their failures must count against it.
+_LIKENESS_PER_SUCCESS = 0.02
+_MOST_LIKENESS = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """A change to the ranking that outcomes point to.
+
+    Attributes:
+        id: Its stable id.
+        kind: `preference`, for `tool` on requests like those recorded; or `edge`, to offer
+            `previous` whenever `tool` leads.
+        status: `suggested`, `promotable`, `promoted` or `rejected`.
+        tool: The tool's name.
+        previous: For an edge, the tool that ran first.
+        successes: The calls that succeeded.
+        failures: The calls that failed.
+        corrections: The successes in which the tool was not offered at first.
+        words: The requests' commonest words that are stored in clear.
+        hashed_words: How many of their words are stored only as hashes.
+    """
+
+    id: str
+    kind: Kind
+    status: Status
+    tool: str
+    previous: str | None
+    successes: int
+    failures: int
+    corrections: int
+    words: tuple[str, ...]
+    hashed_words: int
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the suggestion as plain JSON data."""
+        return {**asdict(self), "words": list(self.words)}
+
+
+@dataclass(slots=True)
+class Tally:
+    """A suggestion as it is stored: one row of its table.
+
+    Attributes:
+        terms: By hash, `[outcomes with the term, successes with it, the word in clear or ""]`.
+        decision: `promoted` or `rejected`, once a reviewer has said so.
+    """
+
+    id: str
+    tool: str
+    previous: str | None = None
+    successes: int = 0
+    failures: int = 0
+    corrections: int = 0
+    terms: dict[str, list[Any]] = field(default_factory=dict)
+    decision: Status | None = None
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether its counts allow a promotion."""
+        return self.successes >= max(LEAST_SUCCESSES, SUCCESSES_PER_FAILURE * self.failures)
+
+    def add(self, outcome: Outcome) -> None:
+        """Count an outcome."""
+        self.successes += outcome.success
+        self.failures += not outcome.success
+        self.corrections += outcome.correction
+        for term, word in outcome.terms.items():
+            seen, succeeded, known = self.terms.pop(term, (0, 0, ""))
+            self.terms[term] = [seen + 1, succeeded + outcome.success, word or known]
+        if len(self.terms) > _MOST_TERMS:
+            # Of the rarest terms, those last seen longest ago go first.
+            self.terms = dict(sorted(self.terms.items(), key=lambda t: t[1][0])[-_MOST_TERMS:])
+
+    def likeness(self, outcome: Outcome) -> float:
+        """Return the cosine of its terms and an outcome's, or 0 if that is too low to join it."""
+        shared = sum(self.terms[term][0] for term in outcome.subject if term in self.terms)
+        if not shared:
+            return 0.0
+        length = hypot(*(entry[0] for entry in self.terms.values())) * sqrt(len(outcome.subject))
+        spare = self.successes - SUCCESSES_PER_FAILURE * self.failures if outcome.success else 0
+        needed = min(_LIKENESS_PER_SUCCESS * spare, _MOST_LIKENESS)
+        return float(shared / length) if shared / length >= needed else 0.0
+
+    def promotion(self) -> Promotion:
+        """Return what promoting it now would apply."""
+        terms = {term: entry[1] for term, entry in sorted(self.terms.items()) if entry[1]}
+        return Promotion(id=self.id, tool=self.tool, previous=self.previous, terms=terms)
+
+    def suggestion(self) -> Suggestion:
+        """Return what a reviewer sees."""
+        clear = sorted((-seen, word) for seen, _, word in self.terms.values() if word)
+        return Suggestion(
+            id=self.id,
+            kind="preference" if self.previous is None else "edge",
+            status=self.decision or ("promotable" if self.is_proven else "suggested"),
+            tool=self.tool,
+            previous=self.previous,
+            successes=self.successes,
+            failures=self.failures,
+            corrections=self.corrections,
+            words=tuple(word for _, word in clear[:_WORDS_SHOWN]),
+            hashed_words=len(self.terms) - len(clear),
+        )
+
+
+def id_for(outcome: Outcome, tallies: Iterable[Tally], key: bytes) -> str:
+    """Return the id of the tool's suggestion that an outcome joins, or of the one that it starts.
+
+    The id is a keyed hash too, so a trace that shows it gives no way to test guessed words.
+    """
+    likeness, nearest = max(((t.likeness(outcome), t.id) for t in tallies), default=(0.0, ""))
+    if likeness:
+        return nearest
+    origin = "\0".join((outcome.tool, outcome.previous or "", *outcome.subject))
+    return f"{'p' if outcome.previous is None else 'e'}-{hashed(key, origin)[:12]}"

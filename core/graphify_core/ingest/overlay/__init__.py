@@ -1,0 +1,7 @@
+"""The overlay: a user's corrections to a catalog that they do not own."""
+
+from graphify_core.ingest.overlay.apply import apply_overlay
+from graphify_core.ingest.overlay.document import Overlay, OverlaySource, read_overlays
+from graphify_core.ingest.overlay.text import merged, overlay_text
+
+__all__ = ["Overlay", "OverlaySource", "apply_overlay", "merged", "overlay_text", "read_overlays"]

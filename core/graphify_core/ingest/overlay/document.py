@@ -1,0 +1,170 @@
+"""What an overlay may say, checked as far as it can be without the catalog."""
+
+import os
+from collections.abc import Collection as Names
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from graphify_core.index.collection import Collection
+from graphify_core.ingest.overlay.text import read_overlay_file
+from graphify_core.ingest.sources.values import as_list, as_name
+from graphify_core.model.edge import Edge
+from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean, first_problem
+
+# A file that states no version is version 1 for ever, so a later format must state its own.
+VERSION = 1
+
+_SECTIONS = ("version", "tools", "edges", "hidden", "vocabulary", "weights")
+_EDGE_KINDS = ("manual", "curated")
+_SHORT_KEYS = {
+    "action": "canonical_action",
+    "resource": "primary_resource",
+    "shape": "result_shape",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """One overlay, read.
+
+    Attributes:
+        path: Its file; `None` for a mapping.
+        tools: What it states about each tool.
+        edges: Its manual and curated edges.
+        hidden: The tools to leave out.
+        vocabulary: The user's phrases, and the catalog words that they stand for.
+        weights: A multiplier for the points of each signal named.
+        strict: Whether naming a tool that is not in the catalog is an error.
+    """
+
+    path: str | None = None
+    tools: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    edges: tuple[Edge, ...] = ()
+    hidden: tuple[str, ...] = ()
+    vocabulary: Mapping[str, str] = field(default_factory=dict)
+    weights: Mapping[str, float] = field(default_factory=dict)
+    strict: bool = True
+
+    def lenient(self) -> Self:
+        """Return the overlay for a live catalog, which a tool may leave at any time."""
+        return replace(self, strict=False)
+
+
+_One = str | os.PathLike[str] | Mapping[str, Any] | Overlay
+OverlaySource = _One | Sequence[_One]
+
+
+def read_overlays(given: OverlaySource | None) -> list[Overlay]:
+    """Read an overlay, or a list of them.
+
+    Raises:
+        SourceError: A file cannot be read, or says something that an overlay cannot.
+        ArgumentError: A mapping does, or what is given is neither.
+        LimitError: A file is too large.
+    """
+    return [each if isinstance(each, Overlay) else _read(each) for each in as_list(given)]
+
+
+@contextmanager
+def blaming(path: str | None) -> Iterator[None]:
+    """Turn a `ValueError` inside the block into an error that names the overlay."""
+    try:
+        yield
+    except ValueError as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else str(error)
+        if path is None:
+            raise ArgumentError(f"overlay: {problem}") from None
+        raise SourceError(f"{path}: {problem}") from None
+
+
+def _read(given: Any) -> Overlay:
+    if not isinstance(given, str | os.PathLike | Mapping):
+        raise ArgumentError(f"overlay must be a path or a mapping, not {type(given).__name__}.")
+    path = None if isinstance(given, Mapping) else os.fspath(given)
+    data = given if path is None else read_overlay_file(path)
+    with blaming(path):
+        sections = _lower_keys(data, "an overlay")
+        _check_version(sections.get("version", VERSION))
+        _check_keys(sections, _SECTIONS, "an overlay")
+        phrases = _mapping(sections.get("vocabulary"), "vocabulary")
+        settings = Collection(
+            vocabulary={
+                as_name(phrase).lower(): " ".join(_names(meaning, f"vocabulary.{phrase}", least=1))
+                for phrase, meaning in phrases.items()
+            },
+            weights=_lower_keys(sections.get("weights"), "weights"),
+        )
+        tools = _mapping(sections.get("tools"), "tools")
+        return Overlay(
+            path,
+            {as_name(name): _stated(name, stated) for name, stated in tools.items()},
+            tuple(map(_edge, as_list(sections.get("edges")))),
+            _names(sections.get("hidden"), "hidden"),
+            settings.vocabulary,
+            settings.weights,
+        )
+
+
+def _check_version(version: Any) -> None:
+    if as_name(version) not in (f"{VERSION}", f"{VERSION}.0"):
+        raise ValueError(
+            f"this is a version {version} overlay, and this release reads version {VERSION}. "
+            "Correct the version, or upgrade graphify-integrations."
+        )
+
+
+def _mapping(value: Any, what: str) -> Mapping[Any, Any]:
+    if not isinstance(value, Mapping | None):
+        raise ValueError(f"{what} must be a mapping, written as lines of 'key: value'.")
+    return value or {}
+
+
+def _lower_keys(value: Any, what: str, synonyms: Mapping[str, str] = {}) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for written, item in _mapping(value, what).items():
+        key = as_name(written).lower()
+        if (key := synonyms.get(key, key)) in found:
+            raise ValueError(f"{what} spells {key} in two ways. Keep one.")
+        found[key] = item
+    return found
+
+
+def _check_keys(found: Mapping[str, Any], known: Names[str], what: str) -> None:
+    for key in found:
+        if key not in known:
+            hint = did_you_mean(key, known) or f" The keys are {', '.join(known)}."
+            raise ValueError(f"{key!r} is not a key of {what}.{hint}")
+
+
+def _names(value: Any, what: str, least: int = 0) -> tuple[str, ...]:
+    names = tuple(map(as_name, sorted(value) if isinstance(value, set) else as_list(value)))
+    if not all(names) or len(names) < least:
+        raise ValueError(f"{what} must be a non-empty string, or a list of them.")
+    return names
+
+
+def _stated(name: Any, given: Any) -> dict[str, Any]:
+    stated = _lower_keys(given, f"tools.{name}", _SHORT_KEYS)
+    for key in stated.keys() & _SECTIONS:
+        raise ValueError(f"{key} belongs at the top of the overlay, and not under tools.{name}.")
+    return stated
+
+
+def _edge(given: Any) -> Edge:
+    if isinstance(given, list | tuple) and len(given) == 2:
+        given = {"source": given[0], "target": given[1]}
+    if not isinstance(given, Mapping | Edge):
+        raise ValueError("write each edge as '- [first, then]', or with a source and a target.")
+    stated = _lower_keys(given.model_dump() if isinstance(given, Edge) else given, "an edge")
+    _check_keys(stated, Edge.model_fields, "an edge")
+    fields = {key: as_name(value) for key, value in stated.items()}
+    kind = fields["kind"] = (fields.get("kind") or "manual").lower()
+    if kind not in _EDGE_KINDS:
+        raise ValueError(f"an edge's kind is manual or curated, not {kind!r}.")
+    if not (fields.get("source") and fields.get("target")) or fields["source"] == fields["target"]:
+        raise ValueError("an edge needs a source, which runs first, and another tool as target.")
+    return Edge.model_validate(fields)

@@ -1,0 +1,149 @@
+"""One catalog from several, with no tool lost to another of the same name."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from graphify_core.ingest.sources.names import assign_safe_names, digest, distinct_names, slug
+from graphify_core.model import limits
+from graphify_core.model.catalog import Catalog, Notice
+from graphify_core.model.errors import LimitError, SourceError
+from graphify_core.model.tool import Tool
+
+# The annotation that holds the name that a renamed tool has at its source.
+ORIGINAL_NAME = "originalName"
+
+# A name that could mean more tools than this says nothing of which must run first.
+_MAX_MEANINGS = 10
+
+_Entry = tuple[int, Tool]
+
+
+def check_tool_count(count: int, location: str) -> None:
+    """Refuse more tools than the limit."""
+    if count > limits.MAX_TOOLS:
+        raise LimitError(
+            f"{location} has more than {limits.MAX_TOOLS:,} tools, which is the limit. "
+            "Split the catalog into several graphs."
+        )
+
+
+def merge_catalogs(catalogs: Sequence[tuple[str, Catalog]]) -> Catalog:
+    """Join labelled catalogs.
+
+    An exact repeat is kept once. Different tools of one name each get their server or source as a
+    prefix, and keep their own name in `annotations["originalName"]`.
+
+    Raises:
+        SourceError: Two different tools have the same name, server and source.
+        LimitError: There are too many tools.
+    """
+    return join(catalogs, keep_lookalikes=False)
+
+
+def join(catalogs: Sequence[tuple[str, Catalog]], *, keep_lookalikes: bool) -> Catalog:
+    """Merge catalogs; with `keep_lookalikes`, a digest parts tools that nothing else does."""
+    labels = [label for label, _ in catalogs]
+    entries = [(index, tool) for index, (_, found) in enumerate(catalogs) for tool in found.tools]
+    check_tool_count(len(entries), " with ".join(labels))
+    notices = [notice for _, found in catalogs for notice in found.notices]
+    counts = Counter(tool.name for _, tool in entries)
+    prints = {
+        position: _fingerprint(tool)
+        for position, (_, tool) in enumerate(entries)
+        if counts[tool.name] > 1
+    }
+    firsts: dict[str, int] = {}
+    for position in sorted(prints, key=lambda position: labels[entries[position][0]]):
+        source, tool = entries[position]
+        if firsts.setdefault(prints[position], position) != position:
+            notices.append(Notice(labels[source], f"{tool.name!r} is an exact repeat; kept once"))
+            counts[tool.name] -= 1
+    rivals = {mark: entries[at] for mark, at in firsts.items() if counts[entries[at][1].name] > 1}
+    if not keep_lookalikes:
+        _refuse_lookalikes(list(rivals.values()), labels)
+    choices = [_choices(tool, labels[source], mark) for mark, (source, tool) in rivals.items()]
+    new_names = dict(zip(rivals, distinct_names(choices, counts), strict=True))
+    for mark, (source, tool) in rivals.items():
+        message = f"several tools are named {tool.name!r}; this one is now {new_names[mark]!r}"
+        notices.append(Notice(labels[source], message))
+    renames = _Renames()
+    for position, mark in prints.items():
+        if mark in new_names:
+            renames.add(entries[position], new_names[mark])
+    tools = [
+        renames.apply(entry, new_names.get(prints.get(position, ""), ""))
+        for position, entry in enumerate(entries)
+        if position not in prints or firsts[prints[position]] == position
+    ]
+    edges = dict.fromkeys(
+        edge.model_copy(update={"source": first, "target": second})
+        for source, (_, found) in enumerate(catalogs)
+        for edge in found.edges
+        for first in renames.meant(edge.source, source)
+        for second in renames.meant(edge.target, source)
+    )
+    return Catalog(assign_safe_names(tools), tuple(edges), tuple(notices))
+
+
+class _Renames:
+    """What an old name means now: the tool on the same server, else in the same source."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[object, ...], dict[str, None]] = defaultdict(dict)
+
+    def add(self, entry: _Entry, name: str) -> None:
+        source, tool = entry
+        for scope in ((source, _server(tool)), (source,), ()):
+            self._names[tool.name, *scope][name] = None
+
+    def meant(self, name: str, source: int, server: str = "") -> list[str]:
+        scopes = ((name, source, server), (name, source), (name,))
+        names = next((self._names[key] for key in scopes if key in self._names), {name: None})
+        return sorted(names) if len(names) <= _MAX_MEANINGS else []
+
+    def apply(self, entry: _Entry, name: str) -> Tool:
+        source, tool = entry
+        if not self._names:
+            return tool
+        needs = [new for old in tool.depends_on for new in self.meant(old, source, _server(tool))]
+        if tuple(needs) != tool.depends_on:
+            tool = tool.model_copy(update={"depends_on": tuple(needs)})
+        if name:
+            annotations = {ORIGINAL_NAME: tool.name, **tool.annotations}
+            tool = tool.model_copy(update={"name": name, "annotations": annotations})
+        return tool
+
+
+def _server(tool: Tool) -> str:
+    return str(tool.annotations.get("server", ""))
+
+
+def _fingerprint(tool: Tool) -> str:
+    return json.dumps(tool.model_dump(exclude={"safe_name"}), sort_keys=True, default=str)
+
+
+def _choices(tool: Tool, label: str, fingerprint: str) -> list[str]:
+    path = PurePosixPath(label.replace("\\", "/"))
+    host = path.parts[1] if "://" in label and path.parts[1:] else ""
+    # Specs are often all called openapi.json, and then the folder or host tells them apart.
+    prefixes = [
+        slug(_server(tool)),
+        slug(path.stem, _server(tool)),
+        slug(host or path.parent.name),
+        slug(host, path.parent.name, path.name),
+    ]
+    choices = [f"{prefix}_{tool.name}" if prefix else "" for prefix in prefixes]
+    return [*choices, f"{tool.name}_{digest(fingerprint)}"]
+
+
+def _refuse_lookalikes(rivals: list[_Entry], labels: list[str]) -> None:
+    seen: set[tuple[int, str, str]] = set()
+    for source, tool in rivals:
+        if (source, _server(tool), tool.name) in seen:
+            raise SourceError(
+                f"{labels[source]} has two different tools named {tool.name!r}. "
+                "Rename one, or give each its server as annotations={'server': ...}."
+            )
+        seen.add((source, _server(tool), tool.name))

@@ -1,0 +1,86 @@
+"""Distinct names that do not depend on the order of the input."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from graphify_core.model.tool import Tool
+
+MAX_NAME_CHARS = 64
+_SAFE = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_CHARS}}}")
+_UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
+_NOT_WORD = re.compile(r"[\W_]+")
+
+
+def slug(*parts: str) -> str:
+    """Join the words of some texts with underscores."""
+    return _NOT_WORD.sub("_", " ".join(parts)).strip("_")
+
+
+def digest(text: str) -> str:
+    """Return eight characters that stand for a text, the same in every run."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+def distinct_names(choices: Sequence[Sequence[str]], taken: Iterable[str] = ()) -> list[str]:
+    """Give each entry the first of its choices that no other entry wants at the same turn.
+
+    An empty choice passes a turn. Entries that nothing tells apart have their last choice numbered.
+    """
+    used = set(taken)
+    names = [""] * len(choices)
+    for turn in range(max(map(len, choices), default=0)):
+        wanted = {
+            index: options[turn]
+            for index, options in enumerate(choices)
+            if not names[index] and turn < len(options)
+        }
+        counts = Counter(wanted.values())
+        for index, name in wanted.items():
+            if name and counts[name] == 1 and name not in used:
+                names[index] = name
+                used.add(name)
+    numbers: Counter[str] = Counter()
+    for index, options in enumerate(choices):
+        while not names[index]:
+            numbers[options[-1]] += 1
+            suffix = f"_{numbers[options[-1]]}"
+            if (name := options[-1][: MAX_NAME_CHARS - len(suffix)] + suffix) not in used:
+                names[index] = name
+                used.add(name)
+    return names
+
+
+def is_safe(name: str) -> bool:
+    """Tell whether providers accept the name."""
+    return _SAFE.fullmatch(name) is not None
+
+
+def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
+    """Return provider-safe forms of a name, the most faithful first."""
+    letters = "".join(
+        char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char)
+    )
+    plain = _UNSAFE.sub("_", letters).strip("_")
+    # Long names tend to differ at the end, so the middle goes.
+    short = plain if len(plain) <= 55 else f"{plain[:32]}_{plain[-22:]}"
+    loses_letters = any(char.isalnum() and not char.isascii() for char in letters)
+    return (
+        name if is_safe(name) else "",
+        plain if is_safe(plain) and not loses_letters else "",
+        f"{short or fallback}_{digest(name)}",
+    )
+
+
+def assign_safe_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
+    """Give uniquely named tools unique safe names: the name itself wherever that is safe."""
+    names = [tool.name for tool in tools]
+    safe = set(filter(is_safe, names))
+    unsafe = sorted(set(names) - safe)
+    found = dict(zip(unsafe, distinct_names(list(map(safe_choices, unsafe)), safe), strict=True))
+    return tuple(
+        tool if tool.safe_name == name else tool.model_copy(update={"safe_name": name})
+        for tool, name in zip(tools, (found.get(name, name) for name in names), strict=True)
+    )

@@ -1,0 +1,183 @@
+"""Tools from MCP, OpenAI and Anthropic tool dicts."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from graphify_core.ingest.sources.keywords import is_keyword, types_of
+from graphify_core.ingest.sources.names import is_safe
+from graphify_core.ingest.sources.outline import Outliner
+from graphify_core.ingest.sources.references import Report
+from graphify_core.ingest.sources.schemas import standalone, tool_parameters
+from graphify_core.ingest.sources.stated import lay_over
+from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
+from graphify_core.model import limits
+from graphify_core.model.tool import Tool
+
+# Keys are spelt as `_folded` leaves them.
+_SCHEMA_KEYS = (
+    "inputschema",
+    "parameters",
+    "parametersjsonschema",
+    "arguments",
+    "argsschema",
+    "schema",
+)
+_WRAPPERS = ("function", "custom", "toolspec")
+_ENVELOPES = ("result", "toolconfig")
+_LIST_KEYS = ("tools", "functions", "functiondeclarations")
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_LABELS = ("title", "server", "category", "originalName")
+# Like unknown metadata, unknown annotations may be secrets, so only these are kept.
+_ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
+
+
+def _folded(value: Any) -> dict[str, Any]:
+    """Return what a mapping sets, by keys that are the same in camel, snake and Pascal case."""
+    return {
+        str(key).replace("_", "").lower(): item
+        for key, item in as_mapping(value).items()
+        if item is not None
+    }
+
+
+def entries_of(data: Any, report: Report) -> list[Any] | None:
+    """Return the entries of a tool list in any of its wrappings, or `None` if it is not one."""
+    holder = _holder(data)
+    entries = data if isinstance(data, list) else _listed(holder)
+    if entries is None:
+        is_tool = "name" in holder and not holder.keys().isdisjoint(_SCHEMA_KEYS)
+        return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
+    if holder.get("nextcursor"):
+        report.note("this is one page of a longer list; load the other pages too")
+    return list(islice(_ungrouped(entries), limits.MAX_TOOLS + 1))
+
+
+def _holder(data: Any) -> dict[str, Any]:
+    fields = _folded(data)
+    return next((_folded(fields[key]) for key in _ENVELOPES if key in fields), fields)
+
+
+def _listed(holder: Mapping[str, Any]) -> list[Any] | None:
+    for entries in map(holder.get, _LIST_KEYS):
+        if isinstance(entries, Mapping):
+            return [
+                {"name": name, **entry} if isinstance(entry, Mapping) else entry
+                for name, entry in entries.items()
+            ]
+        if isinstance(entries, (list, tuple)):
+            return list(entries)
+    return None
+
+
+def _ungrouped(entries: list[Any]) -> Iterator[Any]:
+    """Open the entries that are lists themselves: a server, a namespace, or one page of replies."""
+    for entry in entries:
+        group = _holder(entry)
+        members = _listed(group) if group.keys().isdisjoint(_SCHEMA_KEYS) else None
+        if members is None or not all(isinstance(member, Mapping) for member in members):
+            yield entry
+        else:
+            server = group.get("server") or group.get("name")
+            yield from ({"server": server, **member} for member in members)
+
+
+def tool_from_dict(entry: Any, report: Report) -> Tool | None:
+    """Return the tool that an entry describes, or report why there is none."""
+    fields = _folded(entry)
+    for key in _WRAPPERS:
+        fields |= _folded(fields.get(key))
+    name = as_name(fields.get("name"))
+    if not name:
+        report.note(f"skipped: it {'has no name' if as_mapping(entry) else 'is not a tool object'}")
+        return None
+    report.place += f" ({name[:80]})"
+    if name != fields["name"]:
+        report.note("the name is not one line of text; repaired")
+    annotations = _annotations(fields)
+    output = as_mapping(fields.get("outputschema"))
+    tool = Tool(
+        name=name,
+        safe_name=name if is_safe(name) else "",
+        summary=plain_text(
+            fields.get("title") or fields.get("summary") or annotations.get("title")
+        ),
+        description=plain_text(fields.get("description")),
+        parameters=tool_parameters(_input_schema(fields, report), report),
+        output_schema=Outliner(standalone(output, report)).outline(output) if output else None,
+        tags=as_names(fields.get("tags")),
+        annotations=annotations,
+        depends_on=as_names(fields.get("dependson")),
+        deprecated=as_flag(fields.get("deprecated")),
+    )
+    if stated := as_mapping(fields.get("metadata")):
+        return lay_over(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
+    return tool
+
+
+def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
+    found: dict[str, str | bool] = {}
+    if server := as_name(fields.get("server")):
+        found["server"] = server
+    for given, value in _folded(fields.get("annotations")).items():
+        key = _ANNOTATIONS.get(given)
+        if key in _HINTS:
+            found[key] = as_flag(value)
+        elif key and as_name(value):
+            found[key] = as_name(value)
+    return found
+
+
+def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any]:
+    schema: Any = next(filter(None, map(fields.get, _SCHEMA_KEYS)), {})
+    if isinstance(schema, str):
+        with suppress(ValueError, RecursionError):
+            schema = json.loads(schema)
+    if isinstance(schema, (list, tuple)):
+        return _schema_of_list(list(schema), report)
+    if not isinstance(schema, (dict, Mapping)):
+        report.note("the argument schema is not an object; the tool is kept without arguments")
+        return {}
+    if "properties" in schema:
+        return schema
+    inner = as_mapping(schema.get("json"))
+    if schema.keys() == {"json"} and ("toolspec" in fields or "properties" in inner):
+        return inner
+    is_text = "type" not in schema and all(isinstance(value, str) for value in schema.values())
+    if is_text and not all(map(is_keyword, schema)):
+        return {"properties": {name: _schema_of_text(text) for name, text in schema.items()}}
+    lists_fields = schema.keys().isdisjoint(("$defs", "definitions")) and all(
+        isinstance(value, Mapping) and key != "additionalProperties"
+        for key, value in schema.items()
+    )
+    return {"properties": schema} if schema and lists_fields else schema
+
+
+def _schema_of_text(text: str) -> dict[str, str]:
+    """Read an argument that is given as `"city": "str"` or as `"city": "Where to look"`."""
+    return {"type": text} if types_of({"type": text}) else {"description": text}
+
+
+def _schema_of_list(arguments: list[Any], report: Report) -> dict[str, Any]:
+    """Read `[{name, type, desc}]`. Docker's registry marks the optional ones, others the rest."""
+    properties: dict[str, Any] = {}
+    required = []
+    marks_required = any("required" in as_mapping(argument) for argument in arguments)
+    for argument in arguments:
+        fields = as_mapping(argument)
+        name = as_name(fields.get("name", argument))
+        if not name or name in properties:
+            report.note("an argument has no name of its own; left out")
+            continue
+        own = {"description": fields.get("desc"), **fields}
+        properties[name] = {
+            key: value
+            for key, value in own.items()
+            if key not in ("name", "desc", "required", "optional") and value not in (None, "")
+        }
+        optional = marks_required or as_flag(fields.get("optional"))
+        if as_flag(fields.get("required", not optional)):
+            required.append(name)
+    return {"properties": properties} | ({"required": required} if required else {})

@@ -1,0 +1,1 @@
+"""The data model: tools, edges, results, errors and limits. It imports no other layer."""

@@ -1,7 +1,0 @@
-"""The overlay: a user's corrections to a catalog that they do not own."""
-
-from graphify_core.overlay.applying import apply_overlay
-from graphify_core.overlay.document import Overlay, OverlaySource, read_overlays
-from graphify_core.overlay.text import merged, overlay_text
-
-__all__ = ["Overlay", "OverlaySource", "apply_overlay", "merged", "overlay_text", "read_overlays"]

@@ -1,0 +1,1 @@
+"""How promoted feedback acts on a search, and the limits on what it may do."""

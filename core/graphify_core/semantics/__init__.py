@@ -1,5 +1,0 @@
-"""What a tool does, to what, and with which fields, derived without a model."""
-
-from graphify_core.semantics.derive import derive
-
-__all__ = ["derive"]

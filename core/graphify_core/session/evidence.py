@@ -1,0 +1,32 @@
+"""A selection's rows as a framework's documents or nodes hold them."""
+
+from graphify_core.model.tool import Tool
+from graphify_core.response import Json, row_evidence
+from graphify_core.search.verdict import select
+from graphify_core.session.selection import Selection
+
+
+def tool_text(tool: Tool) -> str:
+    """Return a tool's name and description, for a reader or a reranker."""
+    function = tool.to_function()
+    return f"{function['name']}: {function['description']}".removesuffix(": ")
+
+
+def offered_rows(selection: Selection) -> list[tuple[str, Json]]:
+    """Return each row's text and its evidence, which like a record holds nothing of the request."""
+    ranking = selection.ranking
+    verdict = select(ranking)
+    return [
+        (
+            tool_text(row.tool),
+            {
+                **row_evidence(row),
+                "safe_name": row.tool.safe_name,
+                "rank": place,
+                "selected": row.tool.name == verdict.selected_target,
+                "ambiguous": verdict.ambiguous,
+                "notes": list(ranking.notes),
+            },
+        )
+        for place, row in enumerate(ranking.rows, 1)
+    ]

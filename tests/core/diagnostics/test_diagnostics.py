@@ -1,0 +1,193 @@
+"""`why_not` and `doctor`."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from graphify_core.graph import fitted
+from graphify_core.search.boost import Boost
+from graphify_integrations import ArgumentError, SourceError, ToolGraph, doctor, why_not
+
+
+def tool(name, description="", *required, **more):
+    schema = {
+        "properties": {each: {"type": "string"} for each in required},
+        "required": [*required],
+    }
+    return {"name": name, "description": description, "inputSchema": schema, **more}
+
+
+SHOP = [
+    tool("cancel_order", "Cancel an order.", "order_id"),
+    tool("get_order", "Get an order.", "order_id"),
+    tool("list_orders", "List the orders.", "status"),
+    tool("get_stock", "Get the stock of a product.", "sku"),
+    tool("create_coupon", "Create a coupon.", "code"),
+]
+
+
+@pytest.fixture(scope="module")
+def shop():
+    return ToolGraph.from_tools(SHOP)
+
+
+def test_the_numbers_are_the_rankers_own(commerce):
+    options = {"context": ["show order 7"], "history": ["getOrder"]}
+    rows = commerce.retrieve_with_scores("cancel it", 60, **options)
+    for place, row in enumerate(rows, 1):
+        found = why_not(commerce, "cancel it", row.tool.name, verify=False, **options)
+        assert (found.rank, found.row) == (place, row)
+    assert found.winner == rows[0]
+    assert sum(found.gaps.values()) == pytest.approx(row.score - rows[0].score)
+    assert json.loads(json.dumps(found.to_dict())) == found.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("query", "name", "options", "stage"),
+    [
+        ("get order 7", "get_order", {}, "selected"),
+        ("get order 7", "cancel_order", {}, "not_selected"),
+        ("get order 7", "cancel_order", {"top_k": 1}, "outscored"),
+        ("get order 7", "cancel_order", {"token_budget": 1}, "over_budget"),
+        ("get order 7", "get_order", {"allow": ["list_orders"]}, "not_allowed"),
+        ("get order 7", "create_coupon", {}, "not_reached"),
+        ("", "get_order", {}, "not_reached"),
+    ],
+)
+def test_stage(shop, query, name, options, stage):
+    assert why_not(shop, query, name, **options).stage == stage
+
+
+def test_a_tool_off_the_short_list_is_ranked_among_all():
+    crowd = [tool(f"get_order_{n}", "Get an order.") for n in range(80)]
+    graph = ToolGraph.from_tools([*crowd, tool("delete_cart", "Drop a cart. No order is made.")])
+    found = why_not(graph, "get the order", "delete_cart", verify=False)
+    assert (found.stage, found.rank) == ("not_shortlisted", 81)
+    assert [fix.rank for fix in found.fixes] == [None] * len(found.fixes)
+
+
+@pytest.mark.parametrize(
+    ("stated", "query", "name", "kind"),
+    [
+        ({}, "show the zorblat", "get_stock", "alias"),
+        ({}, "the zorblat went flumph near a quib, so wug the blicket", "get_stock", "example"),
+        ({"canonical_action": "delete"}, "list the orders", "list_orders", "action"),
+        ({"primary_resource": "thing"}, "list order 7", "list_orders", "resource"),
+        ({"result_shape": "count"}, "show the orders", "list_orders", "shape"),
+    ],
+)
+def test_the_fix_fits_the_fault_and_works_when_pasted(tmp_path, stated, query, name, kind):
+    rival = tool("list_orders_archive", "List the orders.", "status")
+    metadata = {name: stated, "list_orders_archive": {"primary_resource": "order"}}
+    tools = [*SHOP[:1], *SHOP[2:], rival]
+    found = why_not(ToolGraph.from_tools(tools, metadata=metadata), query, name, top_k=1)
+    assert ([fix.kind for fix in found.fixes], found.resolved) == ([kind], True)
+    (tmp_path / "o.yaml").write_text(found.overlay_text)
+    mended = ToolGraph.from_tools(tools, metadata=metadata, overlay=tmp_path / "o.yaml")
+    assert mended.retrieve_with_scores(query)[0].tool.name == name
+
+
+def test_a_producer_gets_an_edge():
+    tools = [*SHOP, tool("get_news", "Get the news.", metadata={"produces": ["order_id"]})]
+    found = why_not(ToolGraph.from_tools(tools), "cancel the order", "get_news", 2, verify=False)
+    edge = {"source": "get_news", "target": "cancel_order", "field": "order_id"}
+    assert found.overlay["edges"] == [edge]
+
+
+def test_a_weight_comes_last():
+    old = {"deprecated": True, "examples": ["get order"]}
+    tools = [tool("get_order", "Get an order.", metadata=old), tool("get_order_new", "Get order.")]
+    heavy = ToolGraph.from_tools(tools, weights={"deprecation": 10})
+    gaps = why_not(heavy, "get order", "get_order", verify=False).gaps
+    penalty = -gaps.pop("deprecation") / 10
+    scale = 1.5 * sum(gaps.values()) / penalty  # enough to lose by, until it is halved
+    graph = ToolGraph.from_tools(tools, weights={"deprecation": scale})
+    found = why_not(graph, "get order", "get_order", top_k=1)
+    assert found.overlay == {"weights": {"deprecation": scale / 2}}
+
+
+def test_a_request_alone_never_relabels_a_tool(shop):
+    found = why_not(shop, "delete the stock", "get_order", verify=False)
+    assert {fix.kind for fix in found.fixes} <= {"alias", "example"}
+
+
+def test_the_budget_that_is_suggested_is_enough(shop):
+    (fix,) = why_not(shop, "get order 7", "cancel_order", token_budget=1).fixes
+    budget = int(fix.reason.split()[3].rstrip(","))
+    for spare, stage in ((0, "not_selected"), (-1, "over_budget")):
+        found = why_not(shop, "get order 7", "cancel_order", token_budget=budget + spare)
+        assert found.stage == stage
+
+
+def test_hidden_and_unknown_tools():
+    graph = ToolGraph.from_tools(SHOP, overlay={"hidden": "get_stock"})
+    found = why_not(graph, "get the stock", "get_stock")
+    assert (found.stage, found.rank, found.overlay_text) == ("hidden", None, "")
+    with pytest.raises(ArgumentError, match="Did you mean 'get_order'"):
+        why_not(graph, "x", "get_ordr")
+
+
+def failed(checkup):
+    return [name for name, check in checkup.checks.items() if not check.passed]
+
+
+def test_the_sample_api_is_healthy(commerce, commerce_path):
+    own = doctor(commerce)
+    given = doctor(commerce, commerce_path.with_name("commerce-requests.jsonl"))
+    assert (own.passed, own.probed_with, own.probes) == (True, "summaries", 45)
+    assert (given.passed, given.probed_with, given.probes) == (True, "queries", 27)
+    assert all(check.value is not None for check in own.checks.values())
+    assert json.loads(json.dumps(own.to_dict())) == own.to_dict()
+
+
+TRACED = {"source": "get_stock", "target": "get_order", "kind": "trace"}
+CHAINED = [(each["name"], "get_order") for each in SHOP]
+
+
+@pytest.mark.parametrize(
+    ("extra", "options", "query", "check", "offender"),
+    [
+        ([tool("zorblat", "", "x")], {}, "list orders", "action_coverage", "zorblat"),
+        ([tool("get", "", "x")], {}, "list orders", "resource_coverage", "get"),
+        ([tool(f"get_{n}x", "", "x") for n in range(40)], {}, "list orders", "module_coverage", ""),
+        ([tool("get_a1"), tool("get_bb")], {}, "list orders", "contract_coverage", "get_a1"),
+        ([], {}, "flumph", "evidence_density", "flumph"),
+        ([], {"edges": CHAINED}, "get order 7", "expansion_restraint", ""),
+        ([], {"edges": [TRACED]}, "get order 7", "learning_restraint", "get_stock"),
+    ],
+)
+def test_each_check_can_fail(shop, extra, options, query, check, offender):
+    assert doctor(shop, ["list orders", "get order 7"]).passed
+    graph = ToolGraph.from_tools([*SHOP, *extra], **options)
+    found = doctor(graph, [query]).checks[check]
+    assert not found.passed
+    assert offender in found.offenders[0].name
+    assert doctor(graph, [query], thresholds={check: found.value}).checks[check].passed
+
+
+@pytest.mark.parametrize(("ids", "failures"), [((), ["learning_restraint"]), (("s1",), [])])
+def test_learning_points_need_a_suggestion(shop, ids, failures):
+    collection, ranker = fitted(shop)
+    boost = Boost(points=lambda _: 0.5, suggestions=dict.fromkeys(range(len(SHOP)), ids))
+    graph = ToolGraph(collection, replace(ranker, boosters={"learning": lambda _: boost}), ())
+    assert failed(doctor(graph, ["list orders"])) == failures
+
+
+def test_indistinguishable_tools_are_those_that_always_tie():
+    twins = [tool(name, "Get an invoice.", "id") for name in ("get_invoice", "getInvoice")]
+    graph = ToolGraph.from_tools([*SHOP, *twins, tool("get_invoice_", "Get an invoice.", "day")])
+    assert doctor(graph).indistinguishable == (("getInvoice", "get_invoice"),)
+    scores = {row.tool.name: row.score for row in graph.retrieve_with_scores("get invoice 7")}
+    assert scores["getInvoice"] == scores["get_invoice"]
+
+
+def test_doctor_refuses_bad_input(shop, tmp_path):
+    with pytest.raises(ArgumentError, match="Did you mean 'action_coverage'"):
+        doctor(shop, thresholds={"actoin_coverage": 0.5})
+    with pytest.raises(ArgumentError, match="fraction from 0 to 1"):
+        doctor(shop, thresholds={"action_coverage": 90})
+    (tmp_path / "q.txt").write_text("\ufeff\r\n")
+    with pytest.raises(SourceError, match="holds no request"):
+        doctor(shop, tmp_path / "q.txt")
+    assert not doctor(ToolGraph.from_tools([])).passed
