@@ -10,10 +10,10 @@ from benchmarks.fit import examples, fit, reweighted
 from benchmarks.suites import DEFAULT_FOLDER, LABELS, REAL_APIS, Suite, find_suites
 from graphify_core.evaluation.metrics import DEPTH, mean_metrics, measure
 from graphify_core.graph import ToolGraph
-from graphify_core.search.signals.scoring import SIGNALS
-from graphify_core.search.signals.weights import WEIGHTS
+from graphify_core.search.features import FEATURES_BY_SIGNAL
+from graphify_core.search.stages.relevance import FEATURE_WEIGHTS
 
-_MUTED = (*list(SIGNALS)[1:], "graph", "graph_expansion", "clause")
+_MUTED = (*list(FEATURES_BY_SIGNAL)[1:], "graph", "graph_expansion", "clause")
 
 
 def ndcg(suite: Suite, graph: ToolGraph) -> float:
@@ -54,7 +54,9 @@ def main(suites: Path) -> None:
         ("`seed` alone", _MUTED),
     ):
         muted = dict.fromkeys(keys, 0.0)
-        scores = {s: ndcg(s, reweighted(graph, WEIGHTS, muted)) for s, graph in graphs.items()}
+        scores = {
+            s: ndcg(s, reweighted(graph, FEATURE_WEIGHTS, muted)) for s, graph in graphs.items()
+        }
         print(_row(label, scores, groups), flush=True)
     if len(fitted) > 1:
         scores = left_out({suite: graphs[suite] for suite in fitted})

@@ -11,11 +11,12 @@ from typing import Any
 import click
 
 from benchmarks.suites import DEFAULT_FOLDER
-from graphify_core.building import collect, fit, merge_documents
 from graphify_core.graph import ToolGraph
-from graphify_core.index.collection import write_collection
+from graphify_core.index.collection_file import read_sources
+from graphify_core.ingest.collect import collect
 from graphify_core.ingest.sources import read_document
 from graphify_core.model.errors import GraphifyError
+from graphify_core.search.build import build_pipeline
 
 CATALOGS = (
     "suites/gitea/openapi.json",
@@ -51,11 +52,11 @@ def measure(path: Path, scratch: Path) -> Cost:
     start = process_time()
     document = read_document(path)
     parsed = process_time()
-    collection, _ = fit(collect(*merge_documents([document]), {}))
+    graph = ToolGraph(build_pipeline(collect(*read_sources([document]), {})))
     built = process_time()
     saved = scratch / "collection.json"
-    write_collection(collection, saved)
-    return Cost(len(collection.tools), parsed - start, built - parsed, saved.stat().st_size)
+    graph.save(saved)
+    return Cost(len(graph.tools), parsed - start, built - parsed, saved.stat().st_size)
 
 
 def repeated(data: Any, times: int) -> Any:

@@ -4,7 +4,6 @@ The loss is a listwise softmax: each wanted tool should beat the candidates that
 No weight may be negative, so that a feature means what its name says on any catalog.
 """
 
-import copy
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -17,10 +16,10 @@ from scipy.optimize import minimize
 
 from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, Suite, find_suites
 from graphify_core.graph import ToolGraph
-from graphify_core.index.postings import Floats
-from graphify_core.search.options import checked_search
-from graphify_core.search.signals.scoring import signal_features
-from graphify_core.search.signals.weights import Weights
+from graphify_core.index.arrays import Floats
+from graphify_core.search.features import extract_features
+from graphify_core.search.request import checked_request
+from graphify_core.search.stages.relevance import FeatureWeights
 
 Feature = tuple[str, str]
 
@@ -51,11 +50,11 @@ def examples(suite: Suite, graph: ToolGraph) -> tuple[list[Feature], list[Exampl
     names: Iterable[Feature] = ()
     found = []
     for request in suite.requests():
-        match = graph._ranker.score(checked_search(request.query, 10)).match
-        if not request.relevant or not len(match.rows):
+        match = graph.pipeline.run(checked_request(request.query, 10)).match
+        if not request.relevant or not len(match.tool_ids):
             continue
-        names, values = signal_features(match)
-        tools = [match.index.tools[row].name for row in match.rows]
+        names, values = extract_features(match)
+        tools = [match.index.facts[tool_id].name for tool_id in match.tool_ids]
         rivals = [n for n, name in enumerate(tools) if name not in request.relevant]
         wanted = [request.target] if request.target else request.relevant
         found += [
@@ -66,7 +65,9 @@ def examples(suite: Suite, graph: ToolGraph) -> tuple[list[Feature], list[Exampl
     return list(names), found
 
 
-def fit(names: list[Feature], data: list[Example], without: Collection[Feature] = ()) -> Weights:
+def fit(
+    names: list[Feature], data: list[Example], without: Collection[Feature] = ()
+) -> FeatureWeights:
     """Fit the weights, holding those in `without` at zero."""
     bounds = [(0, 0) if name in without else (_FLOORS.get(name, 0), None) for name in names]
     weights = np.array([0.0 if name in without else 0.5 for name in names])
@@ -87,7 +88,7 @@ def fit(names: list[Feature], data: list[Example], without: Collection[Feature] 
     for _ in range(_ROUNDS):
         table = np.concatenate([_by_best_clause(example.values, weights) for example in data])
         weights = minimize(loss, weights, (table,), "L-BFGS-B", True, bounds=bounds).x
-    fitted: Weights = {}
+    fitted: dict[str, dict[str, float]] = {}
     for (signal, feature), weight in zip(names, weights, strict=True):
         fitted.setdefault(signal, {})[feature] = round(float(weight), 2)
     return fitted
@@ -98,11 +99,12 @@ def _by_best_clause(values: Floats, weights: Floats) -> Floats:
     return values[:, best, np.arange(len(best))].T
 
 
-def reweighted(graph: ToolGraph, weights: Weights, scales: Mapping[str, float] = {}) -> ToolGraph:
+def reweighted(
+    graph: ToolGraph, weights: FeatureWeights, scales: Mapping[str, float] = {}
+) -> ToolGraph:
     """Return the graph with other feature weights, and multipliers for whole signals."""
-    other = copy.copy(graph)
-    other._ranker = replace(graph._ranker, weights=weights, scales=scales)
-    return other
+    settings = graph.pipeline.settings.model_copy(update={"weights": dict(scales)})
+    return ToolGraph(replace(graph.pipeline, feature_weights=weights, settings=settings))
 
 
 @click.command()
@@ -112,7 +114,7 @@ def main(suites: Path) -> None:
     collected = [examples(suite, suite.graph()) for suite in find_suites(suites)]
     weights = fit(collected[0][0], [example for _, data in collected for example in data])
     text = json.dumps(weights, indent=2) + "\n"
-    Path(str(files("graphify_core.search.signals") / "weights.json")).write_text(
+    Path(str(files("graphify_core.search.stages") / "weights.json")).write_text(
         text, encoding="utf-8"
     )
     print(text, end="")

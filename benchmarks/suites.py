@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
-from graphify_core.building import GraphOptions
 from graphify_core.evaluation import LabelledRequest, read_requests
 from graphify_core.graph import ToolGraph
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import SourceError
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "suites"

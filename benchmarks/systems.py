@@ -10,9 +10,8 @@ from benchmarks import peers
 from benchmarks.peer_input import tool_dicts
 from benchmarks.peers import Json, Searcher
 from graphify_core.evaluation import LabelledRequest
-from graphify_core.graph import ToolGraph
+from graphify_core.graph import ToolGraph, retrieve_graphify
 from graphify_core.model.errors import SourceError
-from graphify_core.response import retrieve_graphify
 
 OURS = "graphify"
 OURS_EMBEDDED = "graphify+embedding"

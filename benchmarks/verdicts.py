@@ -4,7 +4,7 @@ from collections import Counter
 
 from benchmarks.suites import Suite
 from benchmarks.systems import OURS, our_graph
-from graphify_core.response import retrieve_graphify
+from graphify_core.graph import retrieve_graphify
 
 
 def count_verdicts(suite: Suite, limit: int) -> dict[str, dict[str, int]]:

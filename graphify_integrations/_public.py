@@ -5,7 +5,7 @@ from graphify_core.evaluation import Evaluation, evaluate
 from graphify_core.feedback.replay import PromotionRefusedError
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.feedback.suggestion import Suggestion
-from graphify_core.graph import ToolGraph
+from graphify_core.graph import ToolGraph, retrieve_graphify, select_target_candidate
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import (
     ArgumentError,
@@ -16,9 +16,8 @@ from graphify_core.model.errors import (
     SourceError,
     StoreError,
 )
+from graphify_core.model.result import ScoredTool
 from graphify_core.model.tool import Tool
-from graphify_core.response import retrieve_graphify, select_target_candidate
-from graphify_core.search.result import ScoredTool
 from graphify_integrations.display.report import Report, explain, show
 
 __all__ = [

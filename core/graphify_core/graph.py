@@ -1,60 +1,59 @@
-"""`ToolGraph`: a catalog that is ready to be searched."""
+"""`ToolGraph`, a catalog that is ready to be searched, and the JSON views of a search."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 
-from graphify_core import building
-from graphify_core.building import GraphOptions, Source
-from graphify_core.index.collection import Collection, write_collection
+from graphify_core.analysis.tokenizer import ANALYZER_VERSION
+from graphify_core.index.collection_file import read_saved_index, read_sources, write_collection
 from graphify_core.index.edges import Network
-from graphify_core.index.embedding import Embedding
+from graphify_core.index.embedding import Embedder, as_embedder
+from graphify_core.ingest.collect import change_tools, collect
+from graphify_core.ingest.files import FilePath
+from graphify_core.ingest.options import Embedding, GraphOptions, check_options
 from graphify_core.ingest.sources import catalog_from_tools, read_document
-from graphify_core.model.catalog import Catalog, Notice
+from graphify_core.ingest.sources.stated import as_statements
+from graphify_core.model.catalog import Notice
+from graphify_core.model.collection import Collection, Settings
 from graphify_core.model.errors import ArgumentError
-from graphify_core.model.promotion import Learned
+from graphify_core.model.promotion import PromotionSource
+from graphify_core.model.result import Json, ScoredTool, as_scored_tool
 from graphify_core.model.tool import Tool
-from graphify_core.search.learning.apply import with_promotions
-from graphify_core.search.options import Allow, SearchRequest, checked_search
-from graphify_core.search.ranker import Ranker
-from graphify_core.search.result import Ranking, ScoredTool
-from graphify_core.search.rows import cut
+from graphify_core.search.build import build_pipeline, pipeline_over, rebuilt, with_promotions
+from graphify_core.search.pipeline import Pipeline
+from graphify_core.search.request import Allow, checked_request
+from graphify_core.search.result import SearchResult
+from graphify_core.search.stage import Stage, check_stages
+from graphify_core.search.verdict import judge_choice
 
-if TYPE_CHECKING:
-    from graphify_core.feedback.store import FeedbackStore
+_CHANGING_OPTIONS = ("overlay", "edges", "vocabulary", "weights")
 
 
 class ToolGraph:
-    """Tools, their derived metadata, the edges between them, and a fitted index.
+    """Tools, their derived metadata, the edges between them, and an index.
 
     Make one with `from_url`, `from_tools` or `load`. It never changes afterwards, so threads can
-    share it; a changed catalog makes a new graph.
+    share it. Each `with_` method returns a new graph.
+
+    Attributes:
+        pipeline: What runs its searches. It is for this library's own use, and may change in any
+            release.
 
     Example:
         >>> graph = ToolGraph.from_tools([{"name": "cancel_order"}, {"name": "list_orders"}])
-        >>> graph.retrieve_with_scores("call off order 7")[0].tool.name
+        >>> graph.search("call off order 7").hits[0].tool.name
         'cancel_order'
     """
 
-    def __init__(
-        self,
-        collection: Collection,
-        ranker: Ranker,
-        notices: Sequence[Notice],
-        embedding: Embedding | None = None,
-    ) -> None:
-        self._embedding = embedding
-        self._collection = collection
-        self._ranker = ranker
+    def __init__(self, pipeline: Pipeline, notices: Sequence[Notice] = ()) -> None:
+        self.pipeline = pipeline
         self._notices = tuple(notices)
-        self._tools = {tool.name: tool for tool in collection.tools}
-        self._costs: dict[int, int] = {}
 
     @classmethod
     def from_url(
         cls,
-        source: Source | Sequence[Source],
+        source: FilePath | Sequence[FilePath],
         *,
         headers: Mapping[str, str] | None = None,
         timeout: float = 30,
@@ -75,17 +74,23 @@ class ToolGraph:
             LimitError: A source is past a limit.
             ArgumentError: An option is wrong.
         """
-        building.check_options(options)
+        check_options(options)
         sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
         if not sources:
             raise ArgumentError("Give at least one path or URL.")
-        if progress := options.get("progress"):
+        embedder, progress = _embedder(options.get("embedding")), options.get("progress")
+        if progress:
             progress("Reading")
         documents = [
             read_document(each, headers=headers, timeout=timeout, allow_refs=allow_refs)
             for each in sources
         ]
-        return cls._build(*building.merge_documents(documents), options)
+        saved = read_saved_index(documents[0])
+        if saved and len(documents) == 1 and not any(map(options.get, _CHANGING_OPTIONS)):
+            return cls(pipeline_over(*saved, embedder, progress))
+        catalog, settings = read_sources(documents)
+        collection, previous = collect(catalog, settings, options), saved[0] if saved else None
+        return cls(build_pipeline(collection, embedder, progress, previous), catalog.notices)
 
     @classmethod
     def from_tools(
@@ -106,13 +111,14 @@ class ToolGraph:
             SourceError: No tool is usable, or two cannot be told apart.
             ArgumentError: An item is not a tool, or an option is wrong.
         """
-        building.check_options(options)
-        with building.collector_paused():
-            catalog = catalog_from_tools(tools, metadata=metadata)
-        return cls._build(catalog, Collection(), options)
+        check_options(options)
+        embedder = _embedder(options.get("embedding"))
+        catalog = catalog_from_tools(tools, metadata=metadata)
+        collection = collect(catalog, Settings(metadata=as_statements(metadata)), options)
+        return cls(build_pipeline(collection, embedder, options.get("progress")), catalog.notices)
 
     @classmethod
-    def load(cls, path: Source, **options: Unpack[GraphOptions]) -> Self:
+    def load(cls, path: FilePath, **options: Unpack[GraphOptions]) -> Self:
         """Open a collection that `save`, or graph-tool-call, wrote.
 
         Raises:
@@ -120,59 +126,114 @@ class ToolGraph:
         """
         return cls.from_url(path, **options)
 
-    @classmethod
-    def _build(cls, catalog: Catalog, saved: Collection, options: GraphOptions) -> Self:
-        collection = building.collect(catalog, saved, options)
-        names = {tool.name for tool in collection.tools}.union(collection.hidden)
-        unmet = [
-            Notice(tool.name, f"depends on {name!r}, which is not in the catalog; ignored")
-            for tool in collection.tools
-            for name in tool.depends_on
-            if name not in names
-        ]
-        parts = building.fit(collection, options.get("progress"), options.get("embedding"))
-        return cls(*parts, (*catalog.notices, *unmet), options.get("embedding"))
+    def save(self, path: FilePath) -> None:
+        """Write the graph as a JSON collection. A crash leaves any older file whole.
 
-    def with_learning(self, store: "FeedbackStore") -> "ToolGraph":
-        """Return this graph with a store's promoted suggestions, in place of any that it has.
+        An embedder and your own stages are code, and are not saved.
 
-        The index is shared, not fitted again. Later promotions need another call, or
+        Raises:
+            CollectionError: The file cannot be written.
+        """
+        write_collection(self.pipeline.collection(), self.pipeline.index, path)
+
+    def with_tools(self, changed: Iterable[Any] = (), *, remove: Iterable[str] = ()) -> "ToolGraph":
+        """Return this graph with some tools added, replaced or removed.
+
+        Only the changed tools are analysed, and the result ranks as a full build would. The
+        graph's metadata, overlays, edges, promotions, embedder and stages all carry over.
+
+        Args:
+            changed: Tools in any form that `from_tools` takes. Each replaces the tool of its name.
+            remove: The names of the tools to take out first.
+
+        Raises:
+            SourceError: No changed tool is usable, or two cannot be told apart.
+            ArgumentError: An item is not a tool, or `remove` names an unknown one.
+        """
+        catalog = catalog_from_tools(changed)
+        collection = change_tools(self.pipeline.collection(), catalog, remove)
+        return ToolGraph(rebuilt(self.pipeline, collection), catalog.notices)
+
+    def with_stages(self, *stages: Stage) -> "ToolGraph":
+        """Return this graph with more stages of your own, which run after any that it has.
+
+        Raises:
+            ArgumentError: One is no `Stage`, or has no name of its own.
+        """
+        check_stages(custom := (*self.pipeline.custom_stages, *stages))
+        return ToolGraph(replace(self.pipeline, custom_stages=custom), self._notices)
+
+    def with_learning(self, store: PromotionSource) -> "ToolGraph":
+        """Return this graph with a `FeedbackStore`'s promotions, in place of any that it has.
+
+        The index is shared, not built again. Later promotions need another call, or
         `FeedbackStore.follow`.
 
         Raises:
             StoreError: The store cannot be read.
         """
-        from graphify_core.feedback.store import learned_in  # the store is built on this module
-
-        return having_learned(self, learned_in(store))
-
-    def save(self, path: Source) -> None:
-        """Write the graph as a JSON collection. A crash leaves any older file whole.
-
-        Raises:
-            CollectionError: The file cannot be written.
-        """
-        write_collection(self._collection, path)
+        learned = PromotionSource.checked(store).promotions()
+        return ToolGraph(with_promotions(self.pipeline, learned), self._notices)
 
     @property
     def tools(self) -> Mapping[str, Tool]:
         """The tools by name, in name order."""
-        return MappingProxyType(self._tools)
+        return self.pipeline.index.tools
 
     @cached_property
     def hidden(self) -> frozenset[str]:
         """The names of the tools that an overlay took out."""
-        return frozenset(self._collection.hidden)
+        return frozenset(self.pipeline.settings.hidden)
 
     @property
     def network(self) -> Network:
         """A frozen networkx graph, from producer to consumer; `data["edge"]` is an `Edge`."""
-        return self._ranker.network
+        return self.pipeline.edges.network
 
-    @property
+    @cached_property
     def notices(self) -> tuple[Notice, ...]:
         """What was skipped or repaired while loading."""
-        return self._notices
+        unmet = [
+            Notice(tool.name, f"depends on {name!r}, which is not in the catalog; ignored")
+            for tool in self.pipeline.index.facts
+            for name in tool.depends_on
+            if name not in self.tools and name not in self.hidden
+        ]
+        stale = [
+            Notice("promotions", learned.analyzer_warning())
+            for learned in self.pipeline.settings.learning
+            if learned.analyzer != ANALYZER_VERSION
+        ]
+        return (*self._notices, *unmet, *stale)
+
+    def search(
+        self,
+        query: str,
+        top_k: int = 5,
+        *,
+        context: Sequence[str] | None = None,
+        history: Sequence[str] | None = None,
+        allow: Allow | None = None,
+        token_budget: int | None = None,
+    ) -> SearchResult:
+        """Return the tools that best fit a request, with their evidence and a verdict.
+
+        Args:
+            query: The request.
+            top_k: The most hits to return.
+            context: The user's earlier requests, oldest first.
+            history: The names of the tools already called, oldest first.
+            allow: A predicate on a `Tool`, or the names of the tools that may be offered.
+            token_budget: The most tokens that the hits' schemas may cost. The first hit stays.
+
+        Raises:
+            ArgumentError: An argument has the wrong type or is out of range.
+            LimitError: The request is too long.
+        """
+        request = checked_request(
+            query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
+        )
+        return self.pipeline.search(request)
 
     def retrieve_with_scores(
         self,
@@ -184,27 +245,14 @@ class ToolGraph:
         allow: Allow | None = None,
         token_budget: int | None = None,
     ) -> list[ScoredTool]:
-        """Return the tools that best fit a request, best first; none if nothing matches.
-
-        Args:
-            query: The request.
-            top_k: The most rows to return.
-            context: The user's earlier requests, oldest first.
-            history: The names of the tools already called, oldest first.
-            allow: A predicate on a `Tool`, or the names of the tools that may be offered.
-            token_budget: The most tokens that the rows' schemas may cost. The first row stays.
-
-        Raises:
-            ArgumentError: An argument has the wrong type or is out of range.
-            LimitError: The request is too long.
-        """
-        search = checked_search(
+        """Return the hits of `search` alone, best first."""
+        result = self.search(
             query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
         )
-        return list(rank(self, search).rows)
+        return list(map(as_scored_tool, result.hits))
 
     def __repr__(self) -> str:
-        return f"<ToolGraph: {len(self._tools):,} tools, {self.network.size():,} edges>"
+        return f"<ToolGraph: {len(self.tools):,} tools, {self.network.size():,} edges>"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # it never changes, and frameworks copy the objects that hold it
@@ -213,32 +261,76 @@ class ToolGraph:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The index holds caches that cannot be pickled, so another process fits its own.
-        return _refitted, (self._collection, self._notices, self._embedding)
+        # The index holds caches that cannot be pickled, so the other process builds its own.
+        pipeline = self.pipeline
+        embedding = pipeline.vectors.embedder.given if pipeline.vectors else None
+        return _unpickled, (pipeline.collection(), self._notices, embedding, pipeline.custom_stages)
 
 
-def _refitted(
-    collection: Collection, notices: Sequence[Notice], embedding: Embedding | None
-) -> ToolGraph:
-    return ToolGraph(*building.fit(collection, None, embedding), notices, embedding)
+def retrieve_graphify(
+    graph: ToolGraph,
+    query: str,
+    top_k: int = 5,
+    *,
+    include_evidence: bool = True,
+    context: Sequence[str] | None = None,
+    history: Sequence[str] | None = None,
+    allow: Allow | None = None,
+    token_budget: int | None = None,
+) -> Json:
+    """Return the result of `graph.search` as plain JSON data.
+
+    Without `include_evidence`, a hit holds only `name` and `score`, and there is no verdict.
+    """
+    result = checked_graph(graph).search(
+        query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
+    )
+    return result.to_dict(include_evidence=include_evidence)
 
 
-def fitted(graph: ToolGraph) -> tuple[Collection, Ranker]:
-    """Return what a graph is made of, for the diagnostics."""
+def select_target_candidate(
+    graph: ToolGraph,
+    query: str,
+    top_k: int = 5,
+    *,
+    llm_target: str | None = None,
+    context: Sequence[str] | None = None,
+    history: Sequence[str] | None = None,
+    allow: Allow | None = None,
+    token_budget: int | None = None,
+) -> Json:
+    """Return the verdict of `graph.search` as plain JSON data: a response's `target_selector`.
+
+    Given the model's choice as `llm_target`, the verdict also says whether the evidence `agrees`,
+    and names any `preferred_sibling`. It is advice, and replaces nothing.
+    """
+    if not isinstance(llm_target, str | None):
+        raise ArgumentError(f"llm_target must be a tool's name, not {type(llm_target).__name__}.")
+    result = checked_graph(graph).search(
+        query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
+    )
+    if llm_target is None:
+        return result.verdict.to_dict()
+    index = graph.pipeline.index
+    chosen = next(map(index.tool, index.named(llm_target)), None)
+    return judge_choice(result.verdict, result.hits, chosen, llm_target).to_dict()
+
+
+def checked_graph(graph: object) -> ToolGraph:
+    """Return a graph, or raise `ArgumentError` for anything else."""
     if not isinstance(graph, ToolGraph):
         raise ArgumentError(f"Expected a ToolGraph, not {type(graph).__name__}.")
-    return graph._collection, graph._ranker
+    return graph
 
 
-def having_learned(graph: ToolGraph, learned: Learned) -> ToolGraph:
-    """Return a graph with these promotions and no others."""
-    collection, ranker = fitted(graph)
-    learning = (learned,) if learned.promotions else ()
-    collection = collection.model_copy(update={"learning": learning})
-    return ToolGraph(collection, with_promotions(ranker, learning), graph.notices, graph._embedding)
+def _embedder(embedding: Embedding | None) -> Embedder | None:
+    return None if embedding is None else as_embedder(embedding)
 
 
-def rank(graph: ToolGraph, search: SearchRequest) -> Ranking:
-    """Run a search. Every retrieval call and every adapter comes through here."""
-    _, ranker = fitted(graph)
-    return cut(ranker.score(search), search, graph._costs)
+def _unpickled(
+    collection: Collection,
+    notices: Sequence[Notice],
+    embedding: Embedding | None,
+    stages: Sequence[Stage],
+) -> ToolGraph:
+    return ToolGraph(build_pipeline(collection, _embedder(embedding)), notices).with_stages(*stages)

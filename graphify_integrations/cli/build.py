@@ -31,7 +31,7 @@ def build(*, sources: Sources, output: str, as_json: bool) -> None:
 
 
 def _holds_collection(path: str) -> bool:
-    from graphify_core.index.collection import is_collection
+    from graphify_core.index.collection_file import is_collection
     from graphify_core.ingest.sources import read_document
     from graphify_core.model.errors import GraphifyError
 

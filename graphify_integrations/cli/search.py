@@ -76,7 +76,7 @@ def search(*, query: str, sources: Sources, scores: bool, output: Output, **opti
     output.check(sources.files)
     graph = sources.load()
 
-    from graphify_core.response import retrieve_graphify
+    from graphify_core.graph import retrieve_graphify
     from graphify_integrations.display.ranking_page import ranking_page
     from graphify_integrations.display.view import ranking_view
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from graphify_core.diagnostics import Checkup, Diagnosis
 from graphify_core.evaluation import Evaluation
-from graphify_core.graph import ToolGraph
+from graphify_core.graph import ToolGraph, retrieve_graphify
 from graphify_core.ingest.files import write_atomically
 from graphify_core.model.errors import ArgumentError
-from graphify_core.response import retrieve_graphify
-from graphify_core.search.options import Allow
+from graphify_core.search.request import Allow
 from graphify_integrations.display import web
 from graphify_integrations.display.gate_pages import checkup_page, evaluation_page
 from graphify_integrations.display.page import Page

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from graphify_core.search.sheet import KEYS
+from graphify_core.model.signals import SIGNALS
 from graphify_integrations.display.text import plain
 
 Json = Mapping[str, Any]
@@ -145,7 +145,7 @@ def row_view(rank: int, row: Json, selector: Json) -> RowView:
     """Make the view of one row of `results`, given the verdict on them all."""
     breakdown, evidence = row["score_breakdown"], row.get("semantic_evidence", {})
     # A store may have sorted the keys, and a bar should look the same wherever it came from.
-    keys = dict.fromkeys(key for key in (*KEYS, *breakdown) if key in breakdown)
+    keys = dict.fromkeys(key for key in (*SIGNALS, *breakdown) if key in breakdown)
     points = {plain(k): float(breakdown[k]) for k in keys if not isinstance(breakdown[k], bool)}
     expanded_from = plain(row["expanded_from"]) if row.get("expanded_from") else None
     return RowView(

@@ -21,7 +21,7 @@ from langchain_core.runnables import ensure_config, run_in_executor
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
 
-from graphify_core.building import GraphOptions
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.sources.names import is_safe
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.calls import finish, harmless

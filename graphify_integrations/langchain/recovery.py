@@ -25,7 +25,7 @@ _MISSPELLING = 80  # how alike, in percent, a name and its misspelling are
 
 def search_reply(selection: Selection) -> tuple[str, dict[str, Any]]:
     """Return the text and artifact of a search's reply. The schemas come with the binding."""
-    rows = selection.ranking.rows
+    rows = selection.ranking.hits
     lines = [f"- {' '.join(tool_text(row.tool).split())[:_LONGEST_LINE]}" for row in rows]
     heading = "You can now call these tools:" if rows else "No tool matches. Try other words."
     return "\n".join([heading, *lines]), {FOUND: list(selection.bound)}

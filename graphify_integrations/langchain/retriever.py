@@ -9,10 +9,10 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from pydantic import Field
 
-from graphify_core.building import GraphOptions
 from graphify_core.graph import ToolGraph
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.search.options import Allow, positive
+from graphify_core.search.request import Allow, positive
 from graphify_core.session.evidence import offered_rows
 from graphify_core.session.policy import checked_allow
 from graphify_core.session.selection import Selection, choose

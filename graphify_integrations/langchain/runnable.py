@@ -10,7 +10,7 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, run_in_executor
 from langchain_core.tools import BaseTool
 
-from graphify_core.building import GraphOptions
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.sources.names import digest
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.conversation import checked_chooser, permitted, used

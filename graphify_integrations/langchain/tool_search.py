@@ -7,9 +7,9 @@ from langchain.agents.middleware.tool_search import SearchHit
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
-from graphify_core.building import GraphOptions
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
-from graphify_core.search.options import positive
+from graphify_core.search.request import positive
 from graphify_core.session.selection import choose
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox
 from graphify_integrations.langchain.runs import publish
@@ -58,5 +58,5 @@ class ToolSearchRetriever:
         snapshot = self._toolbox.snapshot(tools)
         selection = choose(snapshot, query, self._k, trigger="search")
         publish(selection, ensure_config())
-        rows = selection.ranking.rows
+        rows = selection.ranking.hits
         return [SearchHit(snapshot.entry(row.tool.name).given, row.score) for row in rows]

@@ -11,10 +11,11 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, QueryType, TextNode
 from llama_index.core.tools import BaseTool
 
-from graphify_core.building import GraphOptions
 from graphify_core.graph import ToolGraph
+from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
-from graphify_core.search.options import Allow, positive, shorten
+from graphify_core.model.limits import shorten
+from graphify_core.search.request import Allow, positive
 from graphify_core.session.calls import finish
 from graphify_core.session.conversation import Turn, checked_chooser, used
 from graphify_core.session.evidence import tool_text

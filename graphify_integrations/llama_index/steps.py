@@ -15,7 +15,7 @@ from llama_index_instrumentation.dispatcher import active_instrument_tags
 from llama_index_instrumentation.span import active_span_id
 
 from graphify_core.ingest.sources.values import as_mapping
-from graphify_core.search.options import shorten
+from graphify_core.model.limits import shorten
 from graphify_core.session.conversation import Turn
 
 _TURNS_KEY = "graphify_turns"

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import graphify_integrations
+from graphify_core.model.signals import SIGNALS
 from graphify_core.search import verdict as selector
-from graphify_core.search.sheet import KEYS
 
 DOCS = Path(__file__).parents[2] / "docs"
 NAMES = (
@@ -23,7 +23,7 @@ def test_the_public_names():
 
 def test_every_signal_is_documented():
     page = (DOCS / "signals.md").read_text(encoding="utf-8")
-    assert [key for key in KEYS if f"| `{key}` |" not in page] == []
+    assert [key for key in SIGNALS if f"| `{key}` |" not in page] == []
 
 
 def test_every_verdict_on_a_models_choice_is_documented():

@@ -8,6 +8,7 @@ from itertools import chain
 
 import Stemmer
 
+ANALYZER_VERSION = 1
 HANGUL = "\uac00-\ud7a3"
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u0e00-\u0e7f"  # kana, Han and Thai
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from graphify_core.graph import ToolGraph
-from graphify_core.search.result import Ranking
+from graphify_core.search.result import SearchResult
 
 _OFFENDERS_KEPT = 10
 
@@ -15,7 +15,7 @@ class CheckContext:
     """A graph, and the result of each probe."""
 
     graph: ToolGraph
-    probes: Sequence[Ranking]
+    probes: Sequence[SearchResult]
 
 
 @dataclass(frozen=True, slots=True)

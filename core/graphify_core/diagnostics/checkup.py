@@ -14,11 +14,12 @@ from graphify_core.diagnostics.lookalikes import lookalikes
 from graphify_core.diagnostics.result_checks import PROBING
 from graphify_core.evaluation.labels import LabelledRequest, labelled_request
 from graphify_core.evaluation.reading import read_requests
-from graphify_core.graph import ToolGraph, fitted, rank
+from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.ingest.files import read_text
 from graphify_core.ingest.semantics.wording import headline
 from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean
-from graphify_core.search.options import SearchRequest, checked_search, shorten
+from graphify_core.model.limits import shorten
+from graphify_core.search.request import SearchRequest, checked_request
 
 Queries = str | os.PathLike[str] | Iterable[str | Mapping[str, Any] | LabelledRequest]
 
@@ -95,18 +96,18 @@ def doctor(
         >>> doctor(graph).checks["action_coverage"].value
         0.5
     """
-    _, ranker = fitted(graph)
+    pipeline = checked_graph(graph).pipeline
     limits = checked_thresholds(thresholds or {})
     searches = _summaries(graph, top_k) if queries is None else _searches(queries, top_k)
     probes = []
     for search in searches:
-        probes.append(rank(graph, search))
+        probes.append(pipeline.search(search))
         if progress:
             progress(len(probes), len(searches))
     context = CheckContext(graph, probes)
     return Checkup(
         checks={name: rule.check(context, limits[name]) for name, rule in _RULES.items()},
-        indistinguishable=lookalikes(ranker.index),
+        indistinguishable=lookalikes(pipeline.index),
         catalog_size=len(graph.tools),
         probes=len(probes),
         probed_with="summaries" if queries is None else "queries",
@@ -132,7 +133,7 @@ def _summaries(graph: ToolGraph, top_k: int) -> list[SearchRequest]:
     tools = list(graph.tools.values())
     sample = tools[:: max(-(-len(tools) // _MOST_SUMMARIES), 1)]
     texts = (headline(tool) or " ".join(words(tool.name)) for tool in sample)
-    return [checked_search(shorten(text), top_k) for text in texts]
+    return [checked_request(shorten(text), top_k) for text in texts]
 
 
 def _searches(queries: Queries, top_k: int) -> list[SearchRequest]:
@@ -146,10 +147,12 @@ def _searches(queries: Queries, top_k: int) -> list[SearchRequest]:
     found = []
     for number, each in enumerate(queries, 1):
         if isinstance(each, str):
-            found += [checked_search(each.strip(), top_k)] if each.strip() else []
+            found += [checked_request(each.strip(), top_k)] if each.strip() else []
         # A request that no tool should answer is meant to find no evidence.
         elif (one := labelled_request(each, f"request {number}")).relevant:
-            found.append(checked_search(one.query, top_k, context=one.context, history=one.history))
+            found.append(
+                checked_request(one.query, top_k, context=one.context, history=one.history)
+            )
     if not found:
         raise SourceError(f"{source} holds no request that a tool should answer.")
     return found

@@ -5,18 +5,17 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import reduce
 from typing import Any
 
-from graphify_core.building import Progress
 from graphify_core.diagnostics.fixes import Fix, FixTrial
-from graphify_core.diagnostics.rank_trace import RankTrace, Stage, standing
-from graphify_core.graph import ToolGraph, fitted, rank
+from graphify_core.diagnostics.rank_trace import DropPoint, trace_rank
+from graphify_core.graph import ToolGraph, checked_graph
+from graphify_core.ingest.options import Progress
 from graphify_core.ingest.overlay import merged, overlay_text
 from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.response import response, row_evidence
-from graphify_core.search.options import Allow, checked_search
-from graphify_core.search.result import Ranking, ScoredTool
-from graphify_core.search.sheet import DECIMALS, KEYS
+from graphify_core.model.result import ScoredTool, as_hit, as_scored_tool
+from graphify_core.search.request import Allow, SearchRequest, checked_request
+from graphify_core.search.result import SearchResult
 
-_EXPLANATIONS: dict[Stage, str] = {
+_EXPLANATIONS: dict[DropPoint, str] = {
     "hidden": "An overlay hides it, so it is not indexed.",
     "not_allowed": "allow rules it out before ranking.",
     "not_reached": "No word of the request, common verbs aside, reaches its text.",
@@ -44,14 +43,15 @@ class Diagnosis:
     """
 
     tool: str
-    stage: Stage
+    stage: DropPoint
     rank: int | None
     fixes: tuple[Fix, ...]
     resolved: bool
     row: ScoredTool | None = field(repr=False)
     winner: ScoredTool | None = field(repr=False)
-    _ranking: Ranking = field(repr=False)
+    _result: SearchResult = field(repr=False)
     _top_k: int = field(repr=False)
+    _catalog_size: int = field(repr=False)
 
     @property
     def overlay(self) -> dict[str, Any]:
@@ -65,31 +65,30 @@ class Diagnosis:
 
     @property
     def gaps(self) -> dict[str, float]:
-        """The tool's points less the winner's, for each signal where they differ, worst first."""
+        """The tool's points minus the winner's, for each signal where they differ, worst first."""
         if not (self.row and self.winner):
             return {}
-        mine, theirs = self.row.score_breakdown, self.winner.score_breakdown
-        gaps = {key: round(mine.get(key, 0.0) - theirs.get(key, 0.0), DECIMALS) for key in KEYS}
-        return {key: gaps[key] for key in sorted(gaps, key=gaps.__getitem__) if gaps[key]}
+        gaps = as_hit(self.row).gaps_to(as_hit(self.winner))
+        return {key: gaps[key] for key in sorted(gaps, key=gaps.__getitem__)}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the diagnosis as plain JSON data. It holds the request, unlike a trace."""
         return {
-            "request": self._ranking.request.text,
+            "request": self._result.parsed.text,
             "tool": self.tool,
             "rank": self.rank,
             "top_k": self._top_k,
-            "catalog_size": len(self._ranking.index.tools),
+            "catalog_size": self._catalog_size,
             "stage": self.stage,
             "explanation": _EXPLANATIONS[self.stage],
-            "row": row_evidence(self.row) if self.row else None,
-            "winner": row_evidence(self.winner) if self.winner else None,
+            "row": as_hit(self.row).to_dict() if self.row else None,
+            "winner": as_hit(self.winner).to_dict() if self.winner else None,
             "gaps": self.gaps,
             "fixes": [asdict(fix) for fix in self.fixes],
             "resolved": self.resolved,
             "overlay": self.overlay,
             "overlay_text": self.overlay_text,
-            "response": response(self._ranking),
+            "response": self._result.to_dict(),
         }
 
 
@@ -117,7 +116,7 @@ def why_not(
         history: Likewise.
         allow: Likewise.
         token_budget: Likewise.
-        verify: Try each fix, and keep only those that help. A try fits the index again.
+        verify: Try each fix, and keep only those that help. A try indexes the tool again.
         progress: Called with a few words before each try.
 
     Raises:
@@ -129,42 +128,42 @@ def why_not(
         >>> why_not(graph, "show the zorblat", "get_stock").overlay
         {'tools': {'get_stock': {'aliases': ['zorblat']}}}
     """
-    search = checked_search(
+    request = checked_request(
         query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
     )
-    collection, ranker = fitted(graph)
+    return diagnose(checked_graph(graph), request, tool, verify=verify, progress=progress)
+
+
+def diagnose(
+    graph: ToolGraph, request: SearchRequest, tool: str, *, verify: bool, progress: Progress | None
+) -> Diagnosis:
+    """Do what `why_not` does, for a request that is checked already."""
+    pipeline, sizes = graph.pipeline, (request.top_k, len(graph.tools))
     if not isinstance(tool, str):
         raise ArgumentError(f"tool must be a tool's name, not {type(tool).__name__}.")
-    if len(rows := ranker.index.named(tool)) != 1:
+    if len(named := pipeline.index.named(tool)) != 1:
         if tool not in graph.hidden:
             hint = did_you_mean(tool, graph.tools)
             raise ArgumentError(f"{tool!r} is not a tool of this catalog.{hint}")
         fix = Fix("unhide", "Take it out of hidden, and build from the source again.", {})
-        return Diagnosis(
-            tool, "hidden", None, (fix,), False, None, None, rank(graph, search), top_k
-        )
-    at = standing(ranker, search, ranker.index.tools[rows[0]].name)
-    trial = FixTrial(collection, ranker, search, at, progress or (lambda _: None))
-    fixes, resolved = _mend(trial, verify=verify)
-    name = at.row.tool.name
-    return Diagnosis(
-        name, at.stage, at.rank, tuple(fixes), resolved, at.row, at.winner, at.ranking, top_k
-    )
+        result = pipeline.search(request)
+        return Diagnosis(tool, "hidden", None, (fix,), False, None, None, result, *sizes)
+    name = pipeline.index.facts[named[0]].name
+    at = trace_rank(pipeline, request, name)
+    fixes, resolved = _mend(FixTrial(pipeline, request, at, progress or (lambda _: None)), verify)
+    rows = (as_scored_tool(at.hit), as_scored_tool(at.winner) if at.winner else None)
+    return Diagnosis(name, at.stage, at.rank, tuple(fixes), resolved, *rows, at.result, *sizes)
 
 
-def _mend(trial: FixTrial, *, verify: bool) -> tuple[list[Fix], bool]:
+def _mend(trial: FixTrial, verify: bool) -> tuple[list[Fix], bool]:
     at = trial.start
     if at.stage == "selected":
         return [], True
     if at.stage == "not_allowed":
         return [Fix("allow", "Let allow pass it, if this caller may use it.", {})], False
     if at.stage == "over_budget":
-        tokens = _with_room(trial).ranking.tokens
+        unlimited = replace(trial.request, top_k=at.rank, token_budget=None)
+        tokens = trial.pipeline.search(unlimited).tokens
         reason = f"Raise token_budget to {tokens}, which the rows down to it cost."
         return [Fix("token_budget", reason, {}, at.rank)], True
     return trial.tried() if verify else (trial.untried(), False)
-
-
-def _with_room(trial: FixTrial) -> RankTrace:
-    search = replace(trial.search, top_k=trial.start.rank, token_budget=None)
-    return standing(trial.ranker, search, trial.start.row.tool.name)

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
-from graphify_core.building import Progress, fit
 from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal, Proposer, weights
-from graphify_core.diagnostics.rank_trace import RankTrace, standing
-from graphify_core.index.collection import Collection
+from graphify_core.diagnostics.rank_trace import RankTrace, trace_rank
+from graphify_core.ingest.options import Progress
 from graphify_core.ingest.overlay import apply_overlay, read_overlays
-from graphify_core.search.options import SearchRequest
-from graphify_core.search.ranker import Ranker
+from graphify_core.search.build import build_pipeline
+from graphify_core.search.pipeline import Pipeline
+from graphify_core.search.request import SearchRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,16 +35,14 @@ class FixTrial:
     """A request, and a graph on which to try changes.
 
     Attributes:
-        collection: The graph's contents.
-        ranker: Its ranker.
-        search: The request.
-        start: Where the tool stands with no change.
+        pipeline: The graph's pipeline.
+        request: The request.
+        start: Where the tool ranks with no change.
         progress: Called before each try.
     """
 
-    collection: Collection
-    ranker: Ranker
-    search: SearchRequest
+    pipeline: Pipeline
+    request: SearchRequest
     start: RankTrace
     progress: Progress
 
@@ -56,7 +54,7 @@ class FixTrial:
         """Return the steps that helped, in order, and whether they reach the goal."""
         kept: list[Fix] = []
         now = self.start
-        last: Proposer = partial(weights, scales=self.collection.weights)
+        last: Proposer = partial(weights, scales=self.pipeline.settings.weights)
         for propose in (*PROPOSERS, last):
             if (proposal := propose(now)) is None:
                 continue
@@ -74,10 +72,11 @@ class FixTrial:
     def _try(self, proposal: Proposal, earlier: list[Fix]) -> RankTrace:
         self.progress(f"Trying a fix: {proposal.kind}")
         overlays = read_overlays([*(fix.overlay for fix in earlier), proposal.overlay])
-        _, ranker = fit(reduce(apply_overlay, overlays, self.collection))
-        # The rows are the same, so the embeddings need not be paid for again.
-        ranker = replace(ranker, boosters={**self.ranker.boosters, **ranker.boosters})
-        return standing(ranker, self.search, self.start.row.tool.name)
+        collection = reduce(apply_overlay, overlays, self.pipeline.collection())
+        changed = build_pipeline(collection, previous=self.pipeline.index)
+        # The tools are the same ones, so their embeddings need not be paid for again.
+        pipeline = replace(self.pipeline, index=changed.index, settings=changed.settings)
+        return trace_rank(pipeline, self.request, self.start.hit.tool.name)
 
     def _is_goal(self, after: RankTrace) -> bool:
         """Say whether a tool that was left out is offered, or one that was offered is selected."""

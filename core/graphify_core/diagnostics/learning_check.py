@@ -3,14 +3,14 @@
 from collections import Counter
 
 from graphify_core.diagnostics.check import CheckContext, Finding, Rule, Violation
-from graphify_core.graph import ToolGraph, fitted
+from graphify_core.graph import ToolGraph
 from graphify_core.model.edge import LearnedEdge
-from graphify_core.search.result import ScoredTool
+from graphify_core.model.result import Hit
 
 
 def _examine(context: CheckContext) -> Finding:
-    rows = (row for probe in context.probes for row in probe.rows)
-    moved = Counter(row.tool.name for row in rows if _is_unreviewed(row))
+    hits = (hit for probe in context.probes for hit in probe.hits)
+    moved = Counter(hit.tool.name for hit in hits if _is_unreviewed(hit))
     offenders = [
         Violation(name, f"moved in {count:,} of {len(context.probes):,} results")
         for name, count in moved.most_common()
@@ -20,7 +20,9 @@ def _examine(context: CheckContext) -> Finding:
 
 
 def _orphans(graph: ToolGraph) -> list[Violation]:
-    promotions = (each for learned in fitted(graph)[0].learning for each in learned.promotions)
+    promotions = (
+        each for learned in graph.pipeline.settings.learning for each in learned.promotions
+    )
     gone = {each.id: [n for n in each.tools if n not in graph.tools] for each in promotions}
     return [
         Violation(" and ".join(names), f"not in the catalog, yet suggestion {id_} is promoted")
@@ -29,10 +31,10 @@ def _orphans(graph: ToolGraph) -> list[Violation]:
     ]
 
 
-def _is_unreviewed(row: ScoredTool) -> bool:
-    if row.score_breakdown["learning"] and not row.suggestions:
+def _is_unreviewed(hit: Hit) -> bool:
+    if hit.score_breakdown["learning"] and not hit.suggestions:
         return True
-    return any(edge.kind == "trace" and not isinstance(edge, LearnedEdge) for edge in row.edges)
+    return any(edge.kind == "trace" and not isinstance(edge, LearnedEdge) for edge in hit.edges)
 
 
 LEARNING = Rule(

@@ -14,6 +14,7 @@ from graphify_core.analysis.word import Word
 from graphify_core.diagnostics.rank_trace import RankTrace
 from graphify_core.ingest.semantics.contract import is_opaque
 from graphify_core.ingest.semantics.wording import read_wording
+from graphify_core.model.signals import WEIGHTED_SIGNALS
 from graphify_core.model.tool import Action, Tool
 
 Kind = Literal[
@@ -50,7 +51,7 @@ Proposer = Callable[[RankTrace], Proposal | None]
 
 
 def _state(kind: Kind, reason: str, at: RankTrace, **stated: Any) -> Proposal:
-    return Proposal(kind, reason, {"tools": {at.row.tool.name: stated}})
+    return Proposal(kind, reason, {"tools": {at.hit.tool.name: stated}})
 
 
 def _own_words(tool: Tool) -> tuple[str, ...]:
@@ -67,12 +68,12 @@ def _alias(at: RankTrace) -> Proposal | None:
 
     They must be most of the request. A few words out of a story are no name for anything.
     """
-    tool = at.row.tool
+    tool = at.hit.tool
     known = set(map(stem, (*_own_words(tool), *words(" ".join(tool.metadata.aliases)))))
     sure = [word for word in at.clause.words if word.weight >= _LEAST_WEIGHT]
     said = [word for word in sure if _is_telling(word) and (word.verb or word.focus)]
     phrase = list(dict.fromkeys(word.text for word in said))
-    whole = {word.text for word in at.ranking.request.words if _is_telling(word)}
+    whole = {word.text for word in at.result.parsed.words if _is_telling(word)}
     missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.meaning[:1])))]
     if missing and len(whole) * _LEAST_SHARE <= len(phrase) <= _LONGEST_ALIAS:
         reason = (
@@ -89,7 +90,7 @@ def _is_telling(word: Word) -> bool:
 
 
 def _action(at: RankTrace) -> Proposal | None:
-    tool, asked = at.row.tool, at.clause.actions[:1]
+    tool, asked = at.hit.tool, at.clause.actions[:1]
     method = tool.metadata.openapi.method if tool.metadata.openapi else ""
     if not asked or _kin(asked[0]) == _kin(tool.action) or method in _PINNED_METHODS:
         return None
@@ -108,11 +109,11 @@ def _kin(action: Action) -> Action:
 
 
 def _resource(at: RankTrace) -> Proposal | None:
-    tool = at.row.tool
+    tool = at.hit.tool
     own = {stem(word): singular(word) for word in _own_words(tool)}
     choices = ((word.text, *word.meaning[:1]) for word in _nouns(at) if word.focus)
     shared = [next((own[stem(c)] for c in each if c and stem(c) in own), "") for each in choices]
-    if shared and shared[-1] and at.row.score_breakdown["resource_match"] <= 0:
+    if shared and shared[-1] and at.hit.score_breakdown["resource_match"] <= 0:
         thing = "_".join(dict.fromkeys(filter(None, shared)))
         reason = (
             f"Its resource is {tool.resource or 'missing'}, "
@@ -123,7 +124,7 @@ def _resource(at: RankTrace) -> Proposal | None:
 
 
 def _shape(at: RankTrace) -> Proposal | None:
-    tool, wanted = at.row.tool, at.clause.shape
+    tool, wanted = at.hit.tool, at.clause.shape
     if wanted == tool.shape or tool.shape == "mutation":
         return None
     own = _own_words(tool)
@@ -142,7 +143,7 @@ def _shape(at: RankTrace) -> Proposal | None:
 
 
 def _edge(at: RankTrace) -> Proposal | None:
-    tool, winner = at.row.tool, at.winner
+    tool, winner = at.hit.tool, at.winner
     if winner is None or at.offered or tool.action not in grammar.READING:
         return None
     needs = {field.entity for field in tool.contract.consumes if field.required}
@@ -156,7 +157,7 @@ def _edge(at: RankTrace) -> Proposal | None:
 
 
 def _example(at: RankTrace) -> Proposal | None:
-    text = " ".join(at.ranking.request.text.split())
+    text = " ".join(at.result.parsed.text.split())
     if words(text) and len(text) <= _LONGEST_EXAMPLE:
         reason = "An example mends this wording and little else. Take private values out of it."
         return _state("example", reason, at, examples=[text])
@@ -167,9 +168,8 @@ def weights(at: RankTrace, scales: dict[str, float]) -> Proposal | None:
     """Offer to halve the signal, other than the text, on which the tool loses most."""
     if at.winner is None:
         return None
-    mine, theirs = at.row.score_breakdown, at.winner.score_breakdown
-    keys = sorted((mine.keys() | theirs.keys()) - {"seed", "exact_name", "history_demoted"})
-    gap, key = min((mine.get(key, 0.0) - theirs.get(key, 0.0), key) for key in keys)
+    gaps = at.hit.gaps_to(at.winner)
+    gap, key = min((gaps.get(key, 0.0), key) for key in WEIGHTED_SIGNALS if key != "seed")
     if gap < 0:
         reason = f"It loses {-gap:.2f} points on {key}. A weight moves every request."
         return Proposal("weights", reason, {"weights": {key: scales.get(key, 1.0) / 2}})

@@ -1,18 +1,17 @@
-"""Where one tool stands for one request, read from the ranker's own sheet."""
+"""Where one tool ranks for one request, and at which point it dropped out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
-
 from graphify_core.analysis.request import Clause
-from graphify_core.search.options import SearchRequest
-from graphify_core.search.ranker import Ranker, Scored
-from graphify_core.search.result import Ranking, ScoredTool
-from graphify_core.search.rows import cut, scored_tools
-from graphify_core.search.verdict import select
+from graphify_core.model.result import Hit
+from graphify_core.search.pipeline import Pipeline
+from graphify_core.search.request import SearchRequest
+from graphify_core.search.result import SearchResult, read_hits, read_result
+from graphify_core.search.stage import Stage
+from graphify_core.search.table import ScoreTable
 
-Stage = Literal[
+DropPoint = Literal[
     "hidden",
     "not_allowed",
     "not_reached",
@@ -29,17 +28,17 @@ class RankTrace:
     """One tool beside the result of a search.
 
     Attributes:
-        ranking: The result, as any caller gets it.
-        row: The tool's points.
-        rank: Its place among the candidates or, if it was none, among all the allowed tools.
+        result: The result, as any caller gets it.
+        hit: The tool's points.
+        rank: Its rank among the candidates or, if it was none, among all the allowed tools.
         stage: Where it dropped out.
         clause: The part of the request that it answers best.
     """
 
-    ranking: Ranking
-    row: ScoredTool
+    result: SearchResult
+    hit: Hit
     rank: int
-    stage: Stage
+    stage: DropPoint
     clause: Clause
 
     @property
@@ -48,44 +47,41 @@ class RankTrace:
         return self.stage in ("not_selected", "selected")
 
     @property
-    def winner(self) -> ScoredTool | None:
-        """The first row, unless that is the tool itself."""
-        return next((row for row in self.ranking.rows[:1] if row.tool is not self.row.tool), None)
+    def winner(self) -> Hit | None:
+        """The first hit, unless that is the tool itself."""
+        return next((hit for hit in self.result.hits[:1] if hit.tool is not self.hit.tool), None)
 
 
-def standing(ranker: Ranker, search: SearchRequest, name: str) -> RankTrace:
+class _RetrieveAll(Stage):
+    """Makes every allowed tool a candidate, so that one which no stage found still gets a score."""
+
+    name = "retrieve all"
+
+    def retrieve(self, table: ScoreTable) -> None:
+        table.retrieve(range(len(table.index)))
+
+
+def trace_rank(pipeline: Pipeline, request: SearchRequest, name: str) -> RankTrace:
     """Run a search, and find a tool in it."""
-    tools, row = ranker.index.tools, ranker.index.rows[name]
-    scored = ranker.score(search)
-    ranking = cut(scored, search, {})
-    is_candidate = row in scored.sheet.columns
+    tool_id, table = pipeline.index.ids[name], pipeline.run(request)
+    result, is_allowed = read_result(table), table.allows(tool_id)
+    is_candidate = tool_id in table.columns
     if not is_candidate:
-        allowed = [at for at, tool in enumerate(tools) if not search.allow or search.allow(tool)]
-        scored = ranker.score(search, also=[row, *allowed])
-    column = scored.sheet.columns[row]
-    (own,) = scored_tools(scored, [column])
-    rank = _rank(scored, column)
-    stage: Stage
-    if search.allow and not search.allow(own.tool):
+        allow = request.allow
+        widened = replace(request, allow=allow and (lambda tool: tool.name == name or allow(tool)))
+        stages = (*pipeline.custom_stages, _RetrieveAll())
+        table = replace(pipeline, custom_stages=stages).run(widened)
+    column = table.columns[tool_id]
+    (hit,) = read_hits(table, [column])
+    rank = table.ranking().index(column) + 1
+    stage: DropPoint
+    if not is_allowed:
         stage = "not_allowed"
     elif not is_candidate:
-        stage = "not_shortlisted" if _is_reached(scored, row) else "not_reached"
-    elif rank <= len(ranking.rows):
-        stage = "selected" if select(ranking).selected_target == name else "not_selected"
+        text_scores = pipeline.index.postings.text_scores(table.query.retrieval_weights(-1))
+        stage = "not_shortlisted" if text_scores[tool_id] else "not_reached"
+    elif rank <= len(result.hits):
+        stage = "selected" if result.verdict.selected_target == name else "not_selected"
     else:
-        stage = "over_budget" if rank <= search.top_k and own.score > 0 else "outscored"
-    # A tool that only an edge brought in has no clause of its own.
-    number = scored.clause_of[column] if column < len(scored.clause_of) else 0
-    return RankTrace(ranking, own, rank, stage, scored.match.clauses[number])
-
-
-def _rank(scored: Scored, column: int) -> int:
-    """Count as the ranker sorts, including the rows that it would drop for having no points."""
-    scores, rows = scored.sheet.scores(), np.array(scored.sheet.rows)
-    ahead = (scores > scores[column]) | ((scores == scores[column]) & (rows < rows[column]))
-    return int(ahead.sum()) + 1
-
-
-def _is_reached(scored: Scored, row: int) -> bool:
-    query = scored.match.query
-    return bool(query.index.postings.text_scores(query.seed_weights(-1))[row])
+        stage = "over_budget" if rank <= request.top_k and hit.score > 0 else "outscored"
+    return RankTrace(result, hit, rank, stage, table.query.clauses[table.clause_of(column)])

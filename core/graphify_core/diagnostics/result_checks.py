@@ -3,36 +3,36 @@
 from collections import Counter
 
 from graphify_core.diagnostics.check import CheckContext, Finding, Rule, Violation, share_without
-from graphify_core.search.result import Ranking
+from graphify_core.search.result import SearchResult
 
 # The module is left out: naming an area is no evidence for one tool in it.
 _BEYOND_TEXT = ("action_match", "resource_match", "shape_match", "contract_match")
 
 
 def _density(context: CheckContext) -> Finding:
-    bare = sorted(filter(_rests_on_text, context.probes), key=lambda probe: bool(probe.rows))
+    bare = sorted(filter(_rests_on_text, context.probes), key=lambda probe: bool(probe.hits))
     offenders = (
         Violation(
-            probe.request.text,
-            f"{probe.rows[0].tool.name} leads on text alone" if probe.rows else "finds nothing",
+            probe.parsed.text,
+            f"{probe.hits[0].tool.name} leads on text alone" if probe.hits else "finds nothing",
         )
         for probe in bare
     )
     return share_without(offenders, len(context.probes))
 
 
-def _rests_on_text(probe: Ranking) -> bool:
-    return not any(row.score_breakdown[key] > 0 for row in probe.rows[:1] for key in _BEYOND_TEXT)
+def _rests_on_text(probe: SearchResult) -> bool:
+    return not any(hit.score_breakdown[key] > 0 for hit in probe.hits[:1] for key in _BEYOND_TEXT)
 
 
 def _expansion(context: CheckContext) -> Finding:
-    rows = [row for probe in context.probes for row in probe.rows]
-    brought = Counter(row.tool.name for row in rows if row.expanded_from)
+    hits = [hit for probe in context.probes for hit in probe.hits]
+    brought = Counter(hit.tool.name for hit in hits if hit.expanded_from)
     offenders = [
         Violation(name, f"brought into {count:,} of {len(context.probes):,} results")
         for name, count in brought.most_common()
     ]
-    return Finding(brought.total() / max(len(rows), 1), offenders)
+    return Finding(brought.total() / max(len(hits), 1), offenders)
 
 
 PROBING = (

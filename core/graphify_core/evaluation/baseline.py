@@ -12,7 +12,7 @@ from graphify_core.evaluation.metrics import DEPTH
 from graphify_core.ingest.files import read_text, write_atomically
 from graphify_core.model.base import Model
 from graphify_core.model.errors import SourceError, first_problem
-from graphify_core.search.sheet import DECIMALS
+from graphify_core.model.signals import DECIMALS
 
 FORMAT = "graphify-baseline"
 VERSION = 1

@@ -20,7 +20,7 @@ from graphify_core.evaluation.reading import read_placed
 from graphify_core.graph import ToolGraph
 from graphify_core.ingest.files import FilePath
 from graphify_core.model.errors import ArgumentError, SourceError
-from graphify_core.search.options import positive
+from graphify_core.search.request import positive
 
 Requests = FilePath | Iterable[LabelledRequest | Mapping[str, Any]]
 

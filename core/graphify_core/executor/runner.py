@@ -19,7 +19,7 @@ from graphify_core.model import limits
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.operation import Operation
 from graphify_core.model.tool import Tool
-from graphify_core.search.options import positive
+from graphify_core.search.request import positive
 
 # The methods that HTTP defines as safe. A derived action is a guess, and so no ground for trust.
 _READS = ("GET", "HEAD", "OPTIONS", "QUERY")

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from graphify_core.analysis.request import ParsedQuery
-from graphify_core.graph import ToolGraph, fitted
+from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.index.index import Index
 from graphify_core.model.errors import ArgumentError, did_you_mean
+from graphify_core.model.limits import shorten
 from graphify_core.search.learning.commands import command_terms
 from graphify_core.search.learning.restraint import is_destructive, may_precede
 from graphify_core.search.learning.terms import hashed, masked, request_terms, term_weight
-from graphify_core.search.options import checked_search, shorten
+from graphify_core.search.request import checked_request
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +55,17 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
         ArgumentError: An argument has the wrong type, or names no tool.
         LimitError: The request is too long.
     """
-    index = fitted(call.graph)[1].index
+    index = checked_graph(call.graph).pipeline.index
     if not (isinstance(call.success, bool) and isinstance(call.correction, bool)):
         raise ArgumentError("success and correction must be True or False.")
-    tool = index.tools[_row(index, call.tool)]
-    first = tool if call.previous is None else index.tools[_row(index, call.previous)]
+    tool = index.tool(_tool_id(index, call.tool))
+    first = tool if call.previous is None else index.tool(_tool_id(index, call.previous))
     request, said = _asked(call, index)
     commands = command_terms(request, index) if is_destructive(tool) else {}
     hashes = {term: hashed(key, commands.get(term, term)) for term in said}
     columns, shown = index.postings.terms, {}
     for term, word in said.items():
-        own = index.lexicon.spell(columns[term]) if term in columns else ""
+        own = index.expander.spell(columns[term]) if term in columns else ""
         shown[hashes[term]] = own or (word if keep_words else "")
     if subject := sorted(hashes[term] for term in said if term_weight(term) == 1):
         corrects = call.success and call.correction
@@ -77,7 +78,7 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
 
 def _asked(call: Call, index: Index) -> tuple[ParsedQuery, dict[str, str]]:
     """Return the latest turn that has words of its own, unlike "1042", and its terms' spellings."""
-    for turn in (checked_search(call.query, 1).query, *map(shorten, reversed(call.context))):
+    for turn in (checked_request(call.query, 1).query, *map(shorten, reversed(call.context))):
         request = index.parse(masked(turn))
         said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
         if any(term_weight(term) == 1 for term in said):
@@ -85,11 +86,11 @@ def _asked(call: Call, index: Index) -> tuple[ParsedQuery, dict[str, str]]:
     return request, said
 
 
-def _row(index: Index, name: str) -> int:
+def _tool_id(index: Index, name: str) -> int:
     if not isinstance(name, str):
         raise ArgumentError(f"Give a tool's name, not {type(name).__name__}.")
-    if name in index.rows:
-        return index.rows[name]
-    if len(rows := index.named(name)) == 1:
-        return rows[0]
-    raise ArgumentError(f"{name!r} is not a tool of this graph.{did_you_mean(name, index.rows)}")
+    if name in index.ids:
+        return index.ids[name]
+    if len(named := index.named(name)) == 1:
+        return named[0]
+    raise ArgumentError(f"{name!r} is not a tool of this graph.{did_you_mean(name, index.ids)}")

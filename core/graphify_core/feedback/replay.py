@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from graphify_core.evaluation.evaluation import Requests, checked_requests, evaluate
-from graphify_core.graph import ToolGraph, having_learned
+from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.model.errors import GraphifyError
 from graphify_core.model.promotion import Learned, Promotion
+from graphify_core.search.build import with_promotions
 
 _METRIC = "ndcg@10"
 
@@ -73,10 +74,11 @@ def replay(
     graph: ToolGraph, requests: Requests, learned: Learned, promotions: Sequence[Promotion]
 ) -> Replay:
     """Measure what further promotions change."""
-    without = having_learned(graph, learned)
+    pipeline = checked_graph(graph).pipeline
+    without = ToolGraph(with_promotions(pipeline, learned))
     labelled = [request for request in checked_requests(graph, requests) if request.relevant]
     before = evaluate(without, labelled)
-    after = evaluate(having_learned(graph, learned.including(promotions)), labelled)
+    after = evaluate(ToolGraph(with_promotions(pipeline, learned.including(promotions))), labelled)
     changes = [
         Change(was.request.query, was.metrics[_METRIC], now.metrics[_METRIC])
         for was, now in zip(before.outcomes, after.outcomes, strict=True)

@@ -37,9 +37,10 @@ class Repository:
         key: The hashing key.
     """
 
-    def __init__(self, database: Database, key: bytes) -> None:
+    def __init__(self, database: Database, key: bytes, analyzer: int) -> None:
         self._database = database
         self.key = key
+        self._analyzer = analyzer
 
     def add(self, outcomes: Sequence[Outcome]) -> None:
         """Store outcomes, and count each towards its suggestion."""
@@ -79,7 +80,8 @@ class Repository:
         promoted = sql.select(SUGGESTIONS.c.promotion).where(SUGGESTIONS.c.decision == "promoted")
         with self._database.transaction() as connection:
             stored = connection.scalars(promoted).all()
-        return Learned(key=self.key.hex()).including(map(Promotion.model_validate, stored))
+        learned = Learned(key=self.key.hex(), analyzer=self._analyzer)
+        return learned.including(map(Promotion.model_validate, stored))
 
     def decide(self, decisions: Mapping[str, Promotion | None], since: str | None = None) -> None:
         """Promote or, for `None`, reject suggestions: all of them or none.

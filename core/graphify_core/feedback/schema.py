@@ -6,6 +6,7 @@ import secrets
 import sqlalchemy as sql
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Integer, Table, Text
 
+from graphify_core.analysis.tokenizer import ANALYZER_VERSION
 from graphify_core.feedback.database import Database
 from graphify_core.model.errors import StoreError
 from graphify_core.model.promotion import KEY_BYTES
@@ -47,8 +48,11 @@ OUTCOMES = Table(
 )
 
 
-def open_schema(database: Database, secret: bytes | None, *, create: bool) -> bytes:
-    """Make the tables if there are none, check their version, and return the hashing key.
+def open_schema(database: Database, secret: bytes | None, *, create: bool) -> tuple[bytes, int]:
+    """Make the tables if there are none, and check their version.
+
+    Returns:
+        The hashing key, and the version of the analyzer whose stems are hashed with it.
 
     Raises:
         StoreError: There is no store and none may be made, it is too new, or the key is wrong.
@@ -64,7 +68,7 @@ def open_schema(database: Database, secret: bytes | None, *, create: bool) -> by
             # Another process may have made it while this one waited for the lock.
             settings = _settings(connection) or _create(connection, given)
     _check_version(database.name, settings.get("version", ""))
-    return _key(database.name, settings, given)
+    return _key(database.name, settings, given), int(settings.get("analyzer", 1))
 
 
 def _settings(connection: sql.Connection) -> dict[str, str] | None:
@@ -75,7 +79,7 @@ def _settings(connection: sql.Connection) -> dict[str, str] | None:
 
 def _create(connection: sql.Connection, given: bytes | None) -> dict[str, str]:
     _TABLES.create_all(connection, checkfirst=False)
-    settings = {"version": str(VERSION), "revision": ""}
+    settings = {"version": str(VERSION), "revision": "", "analyzer": str(ANALYZER_VERSION)}
     settings |= {"key_check": _check(given)} if given else {"key": secrets.token_hex(KEY_BYTES)}
     connection.execute(SETTINGS.insert(), [{"name": n, "value": v} for n, v in settings.items()])
     return settings

@@ -2,11 +2,13 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from math import inf
 from typing import TYPE_CHECKING, Self
 
+from graphify_core.analysis.tokenizer import ANALYZER_VERSION
 from graphify_core.evaluation.evaluation import Requests
 from graphify_core.feedback.outcome import Call, outcomes_of
 from graphify_core.feedback.poller import Poller
@@ -20,15 +22,15 @@ from graphify_core.feedback.suggestion import (
     Tally,
 )
 from graphify_core.feedback.write_queue import FLUSH_SECONDS, WriteQueue
-from graphify_core.graph import ToolGraph, fitted
+from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.model.errors import ArgumentError, did_you_mean, needs_extra
-from graphify_core.model.promotion import Learned, Promotion
+from graphify_core.model.promotion import Learned, Promotion, PromotionSource
 
 if TYPE_CHECKING:
     from graphify_core.feedback.repository import Repository
 
 
-class FeedbackStore:
+class FeedbackStore(PromotionSource):
     """Outcomes of tool calls, and the suggestions that they add up to. It holds no request.
 
     Threads, processes and machines can share one. Any method raises `StoreError` if the database
@@ -140,7 +142,7 @@ class FeedbackStore:
             raise ArgumentError("tolerate is for a replay. Give labelled requests and a catalog.")
         repository = self._repository()
         since, tallies = repository.revision(), self._tallies(ids)
-        for tally in (tally for tally in tallies if not tally.is_proven):
+        if tally := next((tally for tally in tallies if not tally.is_proven), None):
             raise ArgumentError(
                 f"{tally.id} is not promotable: {tally.successes:,} succeeded and "
                 f"{tally.failures:,} failed. It takes {LEAST_SUCCESSES} successes, and "
@@ -171,13 +173,17 @@ class FeedbackStore:
             raise ArgumentError("older_than must be an age, such as timedelta(days=90).")
         return self._repository().prune(time.time() - older_than.total_seconds())
 
+    def promotions(self) -> Learned:
+        """Return the promotions for `ToolGraph.with_learning`. Their form is not public."""
+        return self._repository().learned()
+
     def follow(self, graph: ToolGraph, *, every: float = 30) -> Callable[[], ToolGraph]:
         """Return a function for an adapter's `graph=`, which gives the latest promotions.
 
         The store is read once now, and then by a thread `every` so many seconds. The function
         never waits for the database, and gives the last good graph while that is down.
         """
-        fitted(graph)
+        checked_graph(graph)
         if not (isinstance(every, int | float) and 0 < every < inf):
             raise ArgumentError(f"every must be a number of seconds above 0, not {every!r}.")
         return Poller(
@@ -210,8 +216,11 @@ class FeedbackStore:
             from graphify_core.feedback.repository import Repository
             from graphify_core.feedback.schema import open_schema
 
-            key = open_schema(self._database, self._secret, create=self._create)
-            self._opened = Repository(self._database, key)
+            key, analyzer = open_schema(self._database, self._secret, create=self._create)
+            self._opened = Repository(self._database, key, analyzer)
+            if analyzer != ANALYZER_VERSION:
+                problem = Learned(key=key.hex(), analyzer=analyzer).analyzer_warning()
+                warnings.warn(f"{self._database.name}: {problem}", stacklevel=2)
         return self._opened
 
     def _write(self, calls: Sequence[Call]) -> None:
@@ -236,24 +245,13 @@ class FeedbackStore:
 def _promotions(tallies: Sequence[Tally], graph: ToolGraph | None) -> list[Promotion]:
     promotions = [tally.promotion() for tally in tallies]
     if graph is not None:
-        rows = fitted(graph)[1].index.rows
-        for id_, name in ((p.id, name) for p in promotions for name in p.tools if name not in rows):
-            raise ArgumentError(f"{id_} is for {name!r}, which is not in this catalog.")
+        tools = checked_graph(graph).tools
+        for promotion in promotions:
+            if absent := [name for name in promotion.tools if name not in tools]:
+                raise ArgumentError(
+                    f"{promotion.id} is for {absent[0]!r}, which is not in this catalog."
+                )
     return promotions
-
-
-def checked_store(store: object) -> FeedbackStore:
-    """Refuse anything but a store. The value is not repeated, as it may be a URL."""
-    if not isinstance(store, FeedbackStore):
-        raise ArgumentError(
-            f"Expected a FeedbackStore, not {type(store).__name__}. Use FeedbackStore(location)."
-        )
-    return store
-
-
-def learned_in(store: FeedbackStore) -> Learned:
-    """Return a store's promotions."""
-    return checked_store(store)._repository().learned()
 
 
 def enqueue(store: FeedbackStore, call: Call) -> None:

@@ -1,101 +1,123 @@
-"""The graph of tools: the edges that a source states, and those that contracts and paths imply."""
+"""The edges between tools: those that are stated, and those that contracts and paths imply.
+
+A search only needs the edges into its few leading tools, so they are worked out on first use.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
-
-import networkx as nx
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
 
 from graphify_core.analysis import grammar
 from graphify_core.ingest.semantics.contract import is_opaque
-from graphify_core.model.edge import Edge, EdgeKind
-from graphify_core.model.tool import ContractField, Tool
+from graphify_core.model.edge import Edge, EdgeKind, LearnedEdge
+from graphify_core.model.facts import Facts
+from graphify_core.model.tool import ContractField
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Network: TypeAlias = "nx.MultiDiGraph[str]"
 
-# Each field looks at a bounded number of producers, so that building stays linear.
+# Each field looks at a bounded number of producers, however large the catalog is.
 _MOST_CONSIDERED = 12
 _MOST_PRODUCERS = 3
 
 
-def build_network(tools: Mapping[str, Tool], stated: Iterable[Edge]) -> Network:
-    """Return a frozen graph of tool names; each edge's `edge` attribute is its `Edge`."""
-    network: Network = nx.MultiDiGraph()
-    network.add_nodes_from(tools)
-    for edge in (*stated, *_declared(tools), *_Producers(tools).edges()):
-        if edge.source != edge.target and not network.has_edge(edge.source, edge.target, edge.kind):
-            network.add_edge(edge.source, edge.target, edge.kind, edge=edge)
-    nx.freeze(network)
-    return network
+class Edges:
+    """All the edges of a catalog. An edge to or from a tool that is absent is left out."""
+
+    def __init__(self, producers: "Producers", stated: Iterable[Edge]) -> None:
+        self._producers, self._tools = producers, producers.tools
+        self._stated: dict[str, list[Edge]] = defaultdict(list)
+        for edge in stated:
+            self._stated[edge.target].append(edge)
+        self._into: dict[str, tuple[Edge, ...]] = {}
+
+    def into(self, name: str) -> tuple[Edge, ...]:
+        """Return the edges from a tool's prerequisites and producers, best first."""
+        if name not in self._into:
+            tool, stated = self._tools[name], self._stated.get(name, ())
+            learned = [edge for edge in stated if isinstance(edge, LearnedEdge)]
+            by_source: dict[str, dict[str, Edge]] = defaultdict(dict)
+            others = (edge for edge in stated if not isinstance(edge, LearnedEdge))
+            for edge in (*others, *_declared(tool), *self._producers.edges_into(tool)):
+                if edge.source != name and edge.source in self._tools:
+                    by_source[edge.source].setdefault(edge.kind, edge)
+            for edge in learned:
+                by_source[edge.source][edge.kind] = edge
+            self._into[name] = tuple(e for kinds in by_source.values() for e in kinds.values())
+        return self._into[name]
+
+    @cached_property
+    def network(self) -> Network:
+        """A frozen graph of tool names, in which each edge's `edge` attribute is its `Edge`."""
+        import networkx as nx
+
+        network: Network = nx.MultiDiGraph()
+        network.add_nodes_from(self._tools)
+        for name in self._tools:
+            for edge in self.into(name):
+                network.add_edge(edge.source, name, edge.kind, edge=edge)
+        nx.freeze(network)
+        return network
 
 
-def edges_into(network: Network, name: str) -> list[Edge]:
-    """Return the edges from a tool's producers and prerequisites, best first."""
-    return [data["edge"] for kinds in network.pred[name].values() for data in kinds.values()]
+def _declared(tool: Facts) -> Iterator[Edge]:
+    for name in tool.depends_on:
+        evidence = f"{tool.name} declares that it depends on {name}"
+        yield Edge(source=name, target=tool.name, kind="declared", evidence=evidence)
 
 
-def _declared(tools: Mapping[str, Tool]) -> Iterator[Edge]:
-    for tool in tools.values():
-        for name in tool.depends_on:
-            if name in tools:
-                evidence = f"{tool.name} declares that it depends on {name}"
-                yield Edge(source=name, target=tool.name, kind="declared", evidence=evidence)
-
-
-def _needs(tool: Tool) -> set[str]:
-    return {field.entity for field in tool.contract.consumes if field.required and field.entity}
-
-
-def _searches_everything(tool: Tool) -> bool:
-    is_general = tool.action == "search" and tool.resource in ("", "search")
-    return is_general and tool.metadata.openapi is not None
+def _required_entities(tool: Facts) -> set[str]:
+    return {field.entity for field in tool.consumes if field.required and field.entity}
 
 
 def _head(entity: str) -> str:
     return entity.rpartition("_")[2]
 
 
-class _Producers:
-    """The reading tools of a catalog, by the path that they list and the thing that they yield."""
+class Producers:
+    """A catalog's reading tools, by the path that each lists and the entities that it returns."""
 
-    def __init__(self, tools: Mapping[str, Tool]) -> None:
-        self._tools = tools
-        self._by_path: dict[tuple[str, str], Tool] = {}
-        self._by_entity: dict[tuple[str | None, str], list[Tool]] = defaultdict(list)
-        self._needs = {name: _needs(tool) for name, tool in tools.items()}
-        readers = [tool for tool in tools.values() if tool.action in (*grammar.READING, "unknown")]
-        readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(self._needs[t.name])))
-        self._searches = [t for t in readers if _searches_everything(t) and not self._needs[t.name]]
+    def __init__(self, tools: Sequence[Facts]) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+        self._by_path: dict[tuple[str, str], Facts] = {}
+        # The first part of a key is a module, or else None for a tool that is about the entity
+        # and "*" for one that only mentions it.
+        self._by_entity: dict[tuple[str | None, str], list[Facts]] = defaultdict(list)
+        self._general_searches: list[Facts] = []
+        readers = [t for t in tools if t.action in grammar.READING or t.action == "unknown"]
+        readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(_required_entities(t))))
         for tool in readers:
             self._add(tool)
 
-    def _add(self, tool: Tool) -> None:
-        module = tool.metadata.module or ""
+    def _add(self, tool: Facts) -> None:
+        required = _required_entities(tool)
+        is_general = tool.action == "search" and tool.resource in ("", "search")
+        if is_general and tool.path is not None and not required:
+            self._general_searches.append(tool)
         if tool.shape == "count":
             return
-        if tool.metadata.openapi and tool.shape == "list":
-            path = tool.metadata.openapi.path.rstrip("/")
-            self._by_path.setdefault((module, path), tool)
-            self._by_path.setdefault(("", path), tool)
-        entities = {field.entity for field in tool.contract.produces if field.entity}
+        if tool.path is not None and tool.shape == "list":
+            self._by_path.setdefault((tool.module, tool.path.rstrip("/")), tool)
+            self._by_path.setdefault(("", tool.path.rstrip("/")), tool)
+        own = (tool.resource, _head(tool.resource))
+        entities = {field.entity for field in tool.produces if field.entity}
         if tool.shape == "list" and tool.resource:
-            entities |= {tool.resource, _head(tool.resource)}
-        for entity in entities - self._needs[tool.name]:
-            # Any tool may mention an id in passing; only those about the thing are looked for
-            # across the whole catalog first.
-            is_about = entity in (tool.resource, _head(tool.resource))
-            for key in ((module, entity), (None if is_about else "*", entity)):
+            entities.update(own)
+        for entity in entities - required:
+            for key in ((tool.module, entity), (None if entity in own else "*", entity)):
                 if len(self._by_entity[key]) < _MOST_CONSIDERED:
                     self._by_entity[key].append(tool)
 
-    def edges(self) -> Iterator[Edge]:
-        """Yield the best few producers of each id that a tool requires."""
-        for tool in self._tools.values():
-            for field in reversed(tool.contract.consumes):
-                if field.required and field.entity:
-                    yield from self._field_edges(tool, field)
+    def edges_into(self, tool: Facts) -> Iterator[Edge]:
+        """Yield the best few producers of each id that a tool requires, the innermost id first."""
+        for field in reversed(tool.consumes):
+            if field.required and field.entity:
+                yield from self._field_edges(tool, field)
 
-    def _field_edges(self, tool: Tool, field: ContractField) -> Iterator[Edge]:
+    def _field_edges(self, tool: Facts, field: ContractField) -> Iterator[Edge]:
         found: dict[str, EdgeKind] = {}
         if lister := self._lister(tool, field):
             found[lister.name] = "path"
@@ -111,36 +133,34 @@ class _Producers:
                 source=name, target=tool.name, kind=kind, field=field.field_name, evidence=evidence
             )
 
-    def _lister(self, tool: Tool, field: ContractField) -> Tool | None:
-        if not tool.metadata.openapi:
-            return None
-        collection, found, _ = tool.metadata.openapi.path.partition(f"/{{{field.field_name}}}")
+    def _lister(self, tool: Facts, field: ContractField) -> Facts | None:
+        """Return the tool that lists `/orders`, for the `id` of `/orders/{id}`."""
+        collection, found, _ = (tool.path or "").partition(f"/{{{field.field_name}}}")
         if not found:
             return None
-        module = tool.metadata.module or ""
-        return self._by_path.get((module, collection)) or self._by_path.get(("", collection))
+        return self._by_path.get((tool.module, collection)) or self._by_path.get(("", collection))
 
-    def _producers(self, tool: Tool, entity: str) -> list[Tool]:
-        module = tool.metadata.module or ""
-        keys = [(module, entity), (None, entity), ("*", entity)]
+    def _producers(self, tool: Facts, entity: str) -> list[Facts]:
+        keys = [(tool.module, entity), (None, entity), ("*", entity)]
         pool = {t.name: t for key in keys for t in self._by_entity.get(key, ())}
-        pool = pool or {t.name: t for t in self._by_entity.get((module, _head(entity)), ())}
-        needs = self._needs[tool.name]
-        about = set(tool.resource.split("_")) | set(entity.split("_"))
+        pool = pool or {t.name: t for t in self._by_entity.get((tool.module, _head(entity)), ())}
+        required = _required_entities(tool)
+        subject = set(tool.resource.split("_")) | set(entity.split("_"))
 
-        def fit(producer: Tool) -> tuple[bool, ...]:
+        def flaws(producer: Facts) -> tuple[bool, ...]:
+            """List what makes a producer a worse choice, the most serious first."""
             parts = producer.resource.split("_")
             return (
                 producer.deprecated,
                 _head(entity) not in parts,
                 producer.shape != "list",
-                not self._needs[producer.name] <= needs,
-                not about.issuperset(parts),
+                not _required_entities(producer) <= required,
+                not subject.issuperset(parts),
             )
 
-        fits = {name: fit(producer) for name, producer in pool.items() if producer is not tool}
-        ranked = sorted(fits, key=fits.__getitem__)
-        # A tool that only mentions the id is no help beside one that is about the thing.
-        best = [pool[name] for name in ranked if fits[name][:3] == fits[ranked[0]][:3]]
-        lists_it = bool(best) and not any(fits[ranked[0]][:4])
-        return best if lists_it else [*self._searches[:1], *best]
+        found = {name: flaws(producer) for name, producer in pool.items() if producer is not tool}
+        ranked = sorted(found, key=found.__getitem__)
+        # A tool that only mentions the id is no help beside one that is about the entity.
+        best = [pool[name] for name in ranked if found[name][:3] == found[ranked[0]][:3]]
+        lists_entity = bool(best) and not any(found[ranked[0]][:4])
+        return best if lists_entity else [*self._general_searches[:1], *best]

@@ -1,17 +1,19 @@
-"""The catalog's own terms that a word of a request may stand for."""
+"""Query expansion: the catalog's own terms that a word of a request may stand for."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.tokenizer import is_korean, singular, stem
+from graphify_core.analysis.tokenizer import singular, stem
 from graphify_core.analysis.vocabulary import Meaning
+from graphify_core.index.catalog_words import CatalogWords
 
+# The ids of some terms, each with a weight from 0 to 1.
 Alternatives = tuple[tuple[int, float], ...]
 
 _SHORTEST_PART = 3
@@ -29,52 +31,32 @@ _GUESS = 0.7
 
 
 class QueryExpander:
-    """Looks words up exactly, by meaning, as parts of longer words, as typos and as initials."""
+    """Looks a word up exactly, by synonym, as part of a longer word, as a typo and as initials."""
 
     def __init__(
-        self,
-        terms: Mapping[str, int],
-        spellings: Mapping[str, Sequence[str]],
-        titles: Iterable[Sequence[str]],
-        things: Iterable[str],
+        self, terms: Mapping[str, int], words: CatalogWords, entities: Iterable[str]
     ) -> None:
-        """Index a catalog's words.
-
-        Args:
-            terms: The column of each indexed term.
-            spellings: The catalog's words as they are written, with their terms.
-            titles: The words of each name and summary.
-            things: The last word of each resource.
-        """
-        self._things = frozenset(map(stem, things))
-        self.terms = terms
-        self._spelling: dict[int, str] = {}
-        self._singulars = frozenset(map(singular, spellings))
+        """Take each term's id, the catalog's words, and the last word of each resource."""
+        self.terms, self.words = terms, words
+        self._names = list(terms)
+        self._entities = frozenset(map(stem, entities))
+        self._singulars = frozenset(words.singulars)
         self._by_initial: dict[str, list[str]] = defaultdict(list)
-        for word in sorted(spellings, key=lambda word: (len(word), word)):
-            if (column := terms.get(stem(word))) is not None:
-                self._spelling.setdefault(column, word)
-                self._by_initial[word[0]].append(word)
-        for word in sorted(filter(is_korean, spellings), key=lambda word: (len(word), word)):
-            # An English term that only a Korean word brought in is shown as that word.
-            for term in filter(terms.__contains__, filter(str.isascii, spellings[word])):
-                self._spelling.setdefault(terms[term], word)
-        self._names = sorted(terms, key=terms.__getitem__)
-        titles = set(map(tuple, titles))
-        leading = set(map(stem, set().union(*titles))) & terms.keys()
-        self._leading = frozenset(leading)
-        self._joined = "\n".join(["", *sorted(leading, key=lambda term: (len(term), term)), ""])
-        self._initialisms = _initialisms(titles)
+        for word in words.words:
+            self._by_initial[word[0]].append(word)
+        self._title_terms = frozenset(words.title_terms)
+        self._joined = "\n".join(["", *words.title_terms, ""])
         self.alternatives = lru_cache(1 << 14)(self._alternatives)
 
-    def spell(self, column: int, said: str = "") -> str:
-        """Return a term in the catalog's own letters, cut to the word `said` if it starts so."""
-        word = self._spelling.get(column) or self._names[column]
-        return said if said and word.startswith(said) and stem(said) == stem(word) else word
+    def spell(self, term_id: int, typed: str = "") -> str:
+        """Return a term as the catalog writes it, or as it was typed if that is the start of it."""
+        term = self._names[term_id]
+        word = self.words.spellings.get(term, term)
+        return typed if typed and word.startswith(typed) and stem(typed) == stem(word) else word
 
     def is_thing(self, text: str, meaning: Meaning) -> bool:
-        """Say whether some tool acts on things that a word names or stands for."""
-        return not self._things.isdisjoint(map(stem, (text, *meaning[:2])))
+        """Say whether a word, or one of its best synonyms, is the resource of some tool."""
+        return not self._entities.isdisjoint(map(stem, (text, *meaning[:2])))
 
     def has_word(self, text: str) -> bool:
         """Say whether the catalog holds a word, or its singular or plural."""
@@ -82,7 +64,7 @@ class QueryExpander:
 
     def is_acronym(self, letters: str) -> bool:
         """Say whether names or summaries hold these letters as a term that is no known word."""
-        return letters in self._leading and letters not in grammar.VERBS
+        return letters in self._title_terms and letters not in grammar.VERBS
 
     def _alternatives(self, text: str, meaning: Meaning, capitals: bool) -> Alternatives:
         term = stem(text) if text else ""
@@ -102,9 +84,11 @@ class QueryExpander:
         return tuple((self.terms[each], weight) for each, weight in found.items())
 
     def _guesses(self, text: str, capitals: bool, *, is_word: bool) -> dict[str, float]:
-        initials = text.removesuffix("s") if text not in self._initialisms else text
-        if (capitals or not set("aeiou") & set(text)) and initials in self._initialisms:
-            return {t: _GUESS for t in self._initialisms[initials] if t in self.terms}
+        """Read a word that the catalog lacks as initials, as run-together words or as a typo."""
+        initialisms = self.words.initialisms
+        run = initialisms.get(text) or initialisms.get(text.removesuffix("s"))
+        if run and (capitals or set("aeiou").isdisjoint(text)):
+            return {term: _GUESS for term in run.split() if term in self.terms}
         if is_word or stem(text) in grammar.VERB_STEMS:
             return {}
         if parts := self._parts(text):
@@ -121,11 +105,11 @@ class QueryExpander:
 
     def _parts(self, text: str, most: int = 4) -> list[str]:
         """Split run-together words, as in `renewtlscert`, into words of names and summaries."""
-        if stem(text) in self._leading:
+        if stem(text) in self._title_terms:
             return [stem(text)]
         for end in range(len(text) - _SHORTEST_PART, _SHORTEST_PART - 1, -1) if most > 1 else ():
             first = text[:end]
-            is_known = self.has_word(first) and stem(first) in self._leading
+            is_known = self.has_word(first) and stem(first) in self._title_terms
             if is_known and (rest := self._parts(text[end:], most - 1)):
                 return [stem(first), *rest]
         return []
@@ -144,20 +128,4 @@ class QueryExpander:
                 longer.append(joined[start:end])
             at = joined.find(term, end)
         shorter = (term[:end] for end in range(len(term) - 1, _SHORTEST_RELATIVE - 1, -1))
-        return [*longer, *islice((each for each in shorter if each in self._leading), 1)]
-
-
-def _initialisms(titles: Iterable[Sequence[str]]) -> dict[str, tuple[str, ...]]:
-    """Map initials to the commonest run of two or three nouns that has them."""
-    spoken = [word for title in titles for word in (*title, "")]
-    as_noun = {
-        word: ""
-        if word in grammar.STOP_WORDS or stem(word) in grammar.GENERIC_TERMS
-        else stem(word)
-        for word in set(spoken)
-    }
-    nouns = list(map(as_noun.__getitem__, spoken))
-    runs: Counter[tuple[str, ...]] = Counter(pairwise(nouns))
-    runs.update(zip(nouns, nouns[1:], nouns[2:], strict=False))
-    by_use = sorted((count, run) for run, count in runs.items() if all(run))
-    return {"".join(term[0] for term in run): run for _, run in by_use}
+        return [*longer, *islice((each for each in shorter if each in self._title_terms), 1)]

@@ -1,84 +1,179 @@
-"""Everything that is fitted once for a catalog."""
+"""Everything that is computed once for a catalog."""
 
-from collections.abc import Iterator, Sequence
-from typing import get_args
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, get_args
 
 import numpy as np
 
-from graphify_core.analysis import grammar
 from graphify_core.analysis.request import ParsedQuery, parse_request
-from graphify_core.analysis.tokenizer import is_plural
 from graphify_core.analysis.vocabulary import Vocabulary
+from graphify_core.index.arrays import Ints
+from graphify_core.index.catalog_words import CatalogWords, catalog_words
+from graphify_core.index.edges import Producers
 from graphify_core.index.expander import QueryExpander
-from graphify_core.index.fields import Field, FieldReader
-from graphify_core.index.postings import Ints, Postings
+from graphify_core.index.fields import build_postings
+from graphify_core.index.forward import ForwardIndex, ForwardIndexWriter
+from graphify_core.index.postings import Postings
+from graphify_core.ingest.semantics import derive
 from graphify_core.ingest.semantics.contract import is_opaque
-from graphify_core.ingest.semantics.resource import naming_words
-from graphify_core.ingest.semantics.wording import Wording
-from graphify_core.model.tool import Action, Shape, Tool
+from graphify_core.ingest.semantics.wording import read_wording
+from graphify_core.model.facts import Facts, with_facts
+from graphify_core.model.tool import Action, Shape, Tool, schema_tokens
 
 ACTIONS: tuple[Action, ...] = get_args(Action)
 SHAPES: tuple[Shape, ...] = get_args(Shape)
 
 
 class Index:
-    """The tools in name order, with their terms and their facts as arrays.
+    """A catalog's tools in name order. A tool's position is its `tool_id` in every array.
 
     Attributes:
-        tools: The tools; a tool's position is its row in every array.
-        rows: The row of each tool's name.
+        facts: Each tool's facts.
+        ids: The id of each tool, by its name.
+        postings: The inverted index.
+        expander: Looks a request's words up among the catalog's.
+        producers: Finds the tools that supply the ids which a tool requires.
         actions: Each tool's action, as a position in `ACTIONS`.
         shapes: Each tool's shape, as a position in `SHAPES`.
         many: Whether it reads or changes several things at once.
         ids_taken: The fewest ids that it requires in one argument: 0, 1, or 2 for a list.
         deprecated: Whether it is deprecated.
         modules: A number for its module.
-        sibling_shapes: Whether any tool on the same kind of thing has each shape.
+        sibling_shapes: Whether any tool on the same kind of resource has each shape.
     """
 
     def __init__(
-        self, tools: Sequence[Tool], wordings: Sequence[Wording], vocabulary: Vocabulary
+        self,
+        stated: Sequence[Tool | dict[str, Any]],
+        facts: Sequence[Facts],
+        forward: Callable[[], ForwardIndex],
+        postings: Postings,
+        words: CatalogWords,
+        vocabulary: Vocabulary,
     ) -> None:
-        self.tools = tools
-        self.vocabulary = vocabulary
-        self.rows = {tool.name: row for row, tool in enumerate(tools)}
-        reader = FieldReader(vocabulary)
-        self.postings = Postings(_documents(reader, tools, wordings), len(tools))
-        titles = [title for wording in wordings for title in (wording.name, wording.headline)]
-        things = {word for tool in tools for word in tool.resource.split("_")[-1:] if word}
-        self.lexicon = QueryExpander(self.postings.terms, reader.spellings, titles, things)
-        self.actions = np.array([ACTIONS.index(tool.action) for tool in tools], dtype=np.intp)
-        self.shapes = np.array([SHAPES.index(tool.shape) for tool in tools], dtype=np.intp)
-        self.many = np.array(list(map(_is_many, tools, wordings)), dtype=np.intp)
-        self.ids_taken = np.array(list(map(_ids_taken, tools)), dtype=float)
-        self.deprecated = np.array([tool.deprecated for tool in tools], dtype=float)
-        self.modules = _numbered([tool.metadata.module or tool.name for tool in tools])
-        families = _numbered([tool.resource.rpartition("_")[2] or tool.name for tool in tools])
-        offered = np.zeros((len(tools), len(SHAPES)), dtype=bool)
+        """Take the parts of an index. Those of a saved one are decoded only when they are used."""
+        self._stated, self._forward = list(stated), forward
+        self._shown: dict[int, Tool] = {}
+        self._costs: dict[int, int] = {}
+        self.facts, self.postings, self.vocabulary = facts, postings, vocabulary
+        self.ids = {each.name: tool_id for tool_id, each in enumerate(facts)}
+        self.tools: Mapping[str, Tool] = _ToolsByName(self)
+        entities = {each.resource.rpartition("_")[2] for each in facts} - {""}
+        self.expander = QueryExpander(postings.terms, words, entities)
+        self.producers = Producers(facts)
+
+        self.actions = np.array([ACTIONS.index(each.action) for each in facts], dtype=np.intp)
+        self.shapes = np.array([SHAPES.index(each.shape) for each in facts], dtype=np.intp)
+        self.many = np.array([each.many for each in facts], dtype=np.intp)
+        self.ids_taken = np.array(list(map(_ids_taken, facts)), dtype=float)
+        self.deprecated = np.array([each.deprecated for each in facts], dtype=float)
+        self.modules = _numbered([each.module or each.name for each in facts])
+        families = _numbered([each.resource.rpartition("_")[2] or each.name for each in facts])
+        offered = np.zeros((len(facts), len(SHAPES)), dtype=bool)
         offered[families, self.shapes] = True
         self.sibling_shapes = offered[families]
-        self._spelled: dict[str, list[int]] = {}
-        for row, tool in enumerate(tools):
-            for key in {tool.name.casefold(), tool.safe_name.casefold()}:
-                self._spelled.setdefault(key, []).append(row)
 
-    def parse(self, text: str) -> ParsedQuery:
-        """Read a request with this catalog's vocabulary and things."""
-        return parse_request(text, self.vocabulary, self.lexicon.is_thing)
+        self._by_folded_name: dict[str, tuple[int, ...]] = {}
+        for tool_id, each in enumerate(facts):
+            for key in {each.name.casefold(), each.safe_name.casefold()}:
+                self._by_folded_name[key] = (*self._by_folded_name.get(key, ()), tool_id)
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    @cached_property
+    def forward(self) -> ForwardIndex:
+        """The words of each tool."""
+        return self._forward()
+
+    def stated(self, tool_id: int) -> Tool:
+        """Return a tool as it was stated, with no derived metadata."""
+        tool = self._stated[tool_id]
+        if isinstance(tool, dict):
+            tool = self._stated[tool_id] = Tool.model_validate(tool)
+        return tool
+
+    def tool(self, tool_id: int) -> Tool:
+        """Return a tool with its derived metadata; always the same object."""
+        if (tool := self._shown.get(tool_id)) is None:
+            tool = with_facts(self.stated(tool_id), self.facts[tool_id])
+            tool = self._shown.setdefault(tool_id, tool)
+        return tool
+
+    def cost(self, tool_id: int) -> int:
+        """Return the estimated tokens of a tool's schema."""
+        if tool_id not in self._costs:
+            self._costs[tool_id] = schema_tokens(self.stated(tool_id))
+        return self._costs[tool_id]
 
     def named(self, name: str) -> list[int]:
-        """Return the rows of the tools with this name, ignoring case if none has it exactly."""
-        rows = self._spelled.get(name.casefold(), [])
-        exact = [row for row in rows if name in (self.tools[row].name, self.tools[row].safe_name)]
-        return exact or rows
+        """Return the tools with this name or safe name, ignoring case if none has it exactly."""
+        if not (found := self._by_folded_name.get(name.casefold())):
+            return []
+        exact = [n for n in found if name in (self.facts[n].name, self.facts[n].safe_name)]
+        return exact or list(found)
+
+    def parse(self, text: str) -> ParsedQuery:
+        """Parse a request with this catalog's vocabulary and entities."""
+        return parse_request(text, self.vocabulary, self.expander.is_thing)
 
 
-def _documents(
-    reader: FieldReader, tools: Sequence[Tool], wordings: Sequence[Wording]
-) -> Iterator[tuple[int, Field, list[str]]]:
-    for row, (tool, wording) in enumerate(zip(tools, wordings, strict=True)):
-        for field, terms in reader.read(tool, wording):
-            yield row, field, terms
+def build_index(tools: Sequence[Tool], vocabulary: Vocabulary, previous: Index | None) -> Index:
+    """Index tools that are in name order. Those that `previous` holds are not analysed again."""
+    writer = ForwardIndexWriter(previous.forward if previous else None)
+    facts = []
+    for tool_id, tool in enumerate(tools):
+        old = previous.ids.get(tool.name) if previous else None
+        if previous and old is not None and _is_same(previous.stated(old), tool):
+            facts.append(previous.facts[old])
+            writer.keep(tool_id, old)
+        else:
+            wording = read_wording(tool)
+            facts.append(derive(tool, wording))
+            writer.add(tool_id, tool, wording, facts[-1])
+    forward = writer.finish()
+    terms_by_word = list(map(vocabulary.terms, forward.words))
+    postings = build_postings(forward, terms_by_word, len(tools))
+    words = catalog_words(forward, terms_by_word, postings.terms)
+    return Index(tools, facts, lambda: forward, postings, words, vocabulary)
+
+
+def _is_same(one: Tool, other: Tool) -> bool:
+    # Two schemas with their arguments in another order are equal, but are not indexed alike.
+    return one is other or (one == other and repr(one) == repr(other))
+
+
+class _ToolsByName(Mapping[str, Tool]):
+    """A read-only view of an index's tools."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+
+    def __getitem__(self, name: str) -> Tool:
+        return self._index.tool(self._index.ids[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._index.ids
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._index.ids)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._index.ids)
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def __repr__(self) -> str:
+        return repr(self.copy())
+
+    def __or__(self, other: Mapping[str, Tool]) -> dict[str, Tool]:
+        return {**self, **other}
+
+    def copy(self) -> dict[str, Tool]:
+        """Return the tools as a dict of your own."""
+        return dict(self)
 
 
 def _numbered(keys: Sequence[str]) -> Ints:
@@ -86,17 +181,6 @@ def _numbered(keys: Sequence[str]) -> Ints:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
 
 
-def _is_many(tool: Tool, wording: Wording) -> bool:
-    if tool.shape != "mutation":
-        return tool.shape in ("list", "count")
-    if not grammar.BULK_WORDS.isdisjoint(wording.name):
-        return True
-    # A name made from a path is plural whatever it does, so there the summary decides.
-    from_path = wording.name[:1] == (wording.method.lower(),)
-    titles = [wording.headline[:4]] + [wording.name] * (not from_path)
-    return any(is_plural(word) for title in titles for word in naming_words(title)[1:][-1:])
-
-
-def _ids_taken(tool: Tool) -> int:
-    fields = [f for f in tool.contract.consumes if f.required and is_opaque(f.field_name)]
-    return min((2 if f.field_type == "array" else 1 for f in fields), default=0)
+def _ids_taken(facts: Facts) -> int:
+    fields = [f for f in facts.consumes if f.required and is_opaque(f.field_name)]
+    return min([2 if f.field_type == "array" else 1 for f in fields]) if fields else 0

@@ -20,3 +20,11 @@ MAX_PATH_CHARS = 2_000
 VALUE_CHARS = 100
 MAX_REDIRECTS = 10
 MAX_OVERLAY_BYTES = 16_000_000
+
+
+def shorten(text: str, limit: int = MAX_REQUEST_CHARS) -> str:
+    """Cut the middle out of a long text: what is wanted stands before or after a paste."""
+    if len(text) <= limit:
+        return text
+    half = (limit - 1) // 2
+    return f"{text[:half]}\n{text[-half:]}"

@@ -1,11 +1,13 @@
 """Promoted suggestions, in the form that a graph uses and a collection saves."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from graphify_core.model.base import Model
+from graphify_core.model.errors import ArgumentError
 
 KEY_BYTES = 32
 
@@ -39,12 +41,39 @@ class Learned(Model):
     Attributes:
         key: The hashing key in hexadecimal. A request cannot be compared with them without it.
         promotions: The promotions, by id.
+        analyzer: The version of the analyzer that made the hashed stems.
     """
 
     key: str = Field(pattern=f"^[0-9a-f]{{{2 * KEY_BYTES}}}$", repr=False)
     promotions: tuple[Promotion, ...] = ()
+    analyzer: int = 1  # the version of whatever was stored without one
 
     def including(self, promotions: Iterable[Promotion]) -> "Learned":
         """Return these with more promotions, which replace any with the same id."""
         by_id = {each.id: each for each in (*self.promotions, *promotions)}
-        return Learned(key=self.key, promotions=tuple(by_id[id_] for id_ in sorted(by_id)))
+        return self.model_copy(update={"promotions": tuple(by_id[id_] for id_ in sorted(by_id))})
+
+    def analyzer_warning(self) -> str:
+        """Explain what it means that another version of the analyzer made the stems."""
+        return (
+            f"its words were stemmed by version {self.analyzer} of the analyzer, and this release "
+            "has another, so some preferences may no longer match. Check them with a replay."
+        )
+
+
+class PromotionSource(ABC):
+    """What a graph needs of a `FeedbackStore`, which is built on the graph."""
+
+    @abstractmethod
+    def promotions(self) -> Learned:
+        """Return the promotions, in the form that a graph uses."""
+
+    @classmethod
+    def checked(cls, store: object) -> Self:
+        """Refuse anything but a store. The value is not repeated, since it may be a secret URL."""
+        if not isinstance(store, cls):
+            raise ArgumentError(
+                f"Expected a FeedbackStore, not {type(store).__name__}. "
+                "Use FeedbackStore(location)."
+            )
+        return store

@@ -1,5 +1,6 @@
 """The one typed `Tool` that every source becomes."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +11,9 @@ from graphify_core.model.operation import Operation
 
 Action = Literal["search", "read", "create", "update", "delete", "action", "unknown"]
 Shape = Literal["single", "list", "count", "mutation", "unknown"]
+
+_BYTES_PER_TOKEN = 4
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,13 +79,16 @@ class Tool(Model):
         summary: One line, when the source has one apart from the description.
         description: The text that tells a model what the tool does.
         parameters: A finite JSON Schema of the arguments.
-        output_schema: An outline of the result. A graph reads it into `api_contract` and
-            `result_shape`, and does not keep it.
+        output_schema: An outline of the result, from which a graph derives `api_contract` and
+            `result_shape`.
         tags: The groups that the source puts the tool in.
         annotations: MCP annotations under their camelCase names, with `server` and `category`.
         depends_on: Names of the tools that must run first.
         deprecated: Whether the source marks the tool as deprecated.
-        metadata: Stated and derived facts about the tool.
+        metadata: What is stated about the tool. In a tool that a graph returns, whatever was
+            not stated is filled in.
+        derived: In a tool that a graph returns, the part of `metadata` that the graph filled in.
+            Those values are derived again if the tool is given to another graph.
     """
 
     name: str = Field(min_length=1)
@@ -95,6 +102,7 @@ class Tool(Model):
     depends_on: tuple[str, ...] = ()
     deprecated: bool = False
     metadata: ToolMetadata = ToolMetadata()
+    derived: ToolMetadata | None = Field(default=None, repr=False)
 
     @property
     def action(self) -> Action:
@@ -118,10 +126,18 @@ class Tool(Model):
 
     def to_function(self) -> dict[str, Any]:
         """Return the name, description and parameters that a model is given."""
-        repeated = self.description.startswith(self.summary.rstrip("."))
-        lines = ["Deprecated." * self.deprecated, self.summary * (not repeated), self.description]
+        lines = ["Deprecated."] if self.deprecated else []
+        if not self.description.startswith(self.summary.rstrip(".")):
+            lines.append(self.summary)
+        lines.append(self.description)
         return {
             "name": self.safe_name or self.name,
             "description": "\n".join(filter(None, lines)),
             "parameters": self.parameters,
         }
+
+
+def schema_tokens(tool: Tool) -> int:
+    """Estimate the tokens of the name, description and schema that a model is given."""
+    size = len(_compact_json(tool.to_function()).encode(errors="replace"))
+    return -(-size // _BYTES_PER_TOKEN)

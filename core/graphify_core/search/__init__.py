@@ -1,1 +1,1 @@
-"""The one ranker, stage by stage."""
+"""Searching an index. Start with `pipeline.py`, which lists the stages in `stages/`."""

@@ -1,25 +1,28 @@
-"""The target selector: which of the ranked tools answers the request, and how sure that is."""
+"""The target selector: which hit answers the request, and how sure that is."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from graphify_core.analysis.grammar import READING
 from graphify_core.analysis.request import ParsedQuery
+from graphify_core.index.postings import Channel
+from graphify_core.model.result import Hit, RankSignal, Verdict
+from graphify_core.model.signals import DECIMALS, SIGNALS
 from graphify_core.model.tool import Tool
-from graphify_core.search.learning.signal import MOST_POINTS
-from graphify_core.search.result import Ranking, ScoredTool
-from graphify_core.search.sheet import DECIMALS
+from graphify_core.search.stages.learning import MOST_POINTS
+from graphify_core.search.table import ScoreTable
 
-# The lead, in points, that the first row needs to be right about six times in seven.
+# The lead, in points, that the first hit needs to be right about six times in seven.
 AMBIGUOUS_MARGIN = 1.75
-# Below this many points the first row is most likely a chance overlap of words. Besides its score,
-# it counts `_POINTS_FOR_ALL` times the share of the request that it explains.
+# Below this confidence the first hit is most likely a chance overlap of words. Confidence is its
+# score, plus `_POINTS_FOR_COVERAGE` times the share of the request that its text covers.
 LEAST_CONFIDENCE = 6.5
-_POINTS_FOR_ALL = 4.0
-
+_POINTS_FOR_COVERAGE = 4.0
 _SEMANTIC = ("action_match", "resource_match", "shape_match", "contract_match")
 _AGREEING = frozenset(
     f"llm_target_{how}" for how in ("selected", "supplies_input", "serves_clause", "close")
 )
+# The reason code for each signal that has taken points away.
 _DOUBTS = {
     "action_match": "action_conflict",
     "contract_match": "missing_input",
@@ -28,157 +31,126 @@ _DOUBTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class RankSignal:
-    """Why one candidate was trusted or rejected.
-
-    Attributes:
-        name: The tool.
-        rank: Its place, from 1.
-        score: Its score.
-        selected: Whether it is the selected target.
-        reason_codes: What speaks for it and against it.
-        gaps: Its points less those of the first row, for each signal where they differ.
-    """
-
-    name: str
-    rank: int
-    score: float
-    selected: bool
-    reason_codes: tuple[str, ...]
-    gaps: dict[str, float]
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """The selector's advice. It never replaces a model's call.
-
-    Attributes:
-        selected_target: The tool that answers the request; `None` when nothing fits.
-        ambiguous: Whether the evidence leaves the choice open.
-        reason_codes: Stable codes for why.
-        margin: The first row's lead over its nearest rival, in points.
-        rank_signals: One entry for each candidate.
-        llm_target: The model's choice, if one was given.
-        agrees: Whether the evidence supports that choice.
-        preferred_sibling: The tool on the same resource that the evidence prefers to it.
-    """
-
-    selected_target: str | None
-    ambiguous: bool
-    reason_codes: tuple[str, ...]
-    margin: float = 0.0
-    rank_signals: tuple[RankSignal, ...] = ()
-    llm_target: str | None = None
-    agrees: bool | None = None
-    preferred_sibling: str | None = None
-
-
-def select(ranking: Ranking, llm_target: str | None = None) -> Verdict:
-    """Judge a ranking, and the model's choice from it, by the ranker's own signals."""
-    verdict = _judge_ranking(ranking)
-    return verdict if llm_target is None else _judge_choice(verdict, ranking, llm_target)
-
-
-def _judge_ranking(ranking: Ranking) -> Verdict:
-    if not ranking.rows:
+def judge(table: ScoreTable, hits: Sequence[Hit]) -> Verdict:
+    """Judge a table's best hits by their own signals."""
+    if not hits:
         return Verdict(None, True, ("no_candidates",))
-    first = ranking.rows[0]
-    margin = round(first.score - (ranking.rival.score if ranking.rival else 0.0), DECIMALS)
+    first, (column, *others) = hits[0], table.order()
+    # A tool that an edge gave points supports the first one, and does not compete with it.
+    rival = next((other for other in others if other not in table.edges), None)
+    margin = round(first.score - (0.0 if rival is None else float(table.scores()[rival])), DECIMALS)
     named = "exact_name" in first.score_breakdown
-    conflicts = not named and _cannot_do(first, ranking.request)
-    fits = named or (not conflicts and _fits(first, ranking.explained))
-    close = fits and ranking.rival is not None and margin < AMBIGUOUS_MARGIN
-    if not fits:
-        codes = ["no_confident_match"] + ["other_action"] * conflicts
+    if not named and _does_something_else(first, table.own_query.parsed):
+        target, codes = None, ["no_confident_match", "other_action"]
+    elif not named and not _is_confident(first, _coverage(table, column)):
+        target, codes = None, ["no_confident_match"]
     else:
-        codes = ["named_in_request"] * named + ["close_runner_up" if close else "clear_lead"]
-    signals = tuple(
-        _rank_signal(row, place, first, selected=fits and place == 1)
-        for place, row in enumerate(ranking.rows, 1)
-    )
-    return Verdict(
-        first.tool.name if fits else None, close or not fits, tuple(codes), margin, signals
-    )
+        target, codes = first.tool.name, ["named_in_request"] if named else []
+        is_close = rival is not None and margin < AMBIGUOUS_MARGIN
+        codes.append("close_runner_up" if is_close else "clear_lead")
+    signals = [_rank_signal(hit, rank, first, target) for rank, hit in enumerate(hits, 1)]
+    return Verdict(target, "clear_lead" not in codes, tuple(codes), margin, tuple(signals))
 
 
-def _cannot_do(row: ScoredTool, request: ParsedQuery) -> bool:
-    """Say whether a tool plainly does something else, as when the one wanted is not allowed.
+def judge_choice(verdict: Verdict, hits: Sequence[Hit], tool: Tool | None, name: str) -> Verdict:
+    """Add to a verdict whether the evidence supports a model's choice.
 
-    Only removing and changing are plain enough: "make a report" is often served by `get_report`.
+    `tool` is the tool that the model chose, or `None` if `name` is no tool's.
     """
-    action = row.tool.action
-    if action == "unknown" or row.score_breakdown["learning"] > 0:
-        return False
-    return all(
-        action not in asked
-        and (asked[:1] == ("delete",) or (asked[:1] == ("update",) and action in READING))
-        for asked in (clause.actions for clause in request.clauses)
-    )
-
-
-def _fits(row: ScoredTool, explained: float) -> bool:
-    points = row.score_breakdown
-    # A promoted preference accounts for words that the tool's own text lacks.
-    explained = max(explained, min(points["learning"] / MOST_POINTS, 1.0))
-    nearness = points.get("embedding", 0.0)
-    has_subject = explained > 0 or points["learning"] > 0 or nearness > 0
-    # A tool fits no worse for having been called, and some tool is the nearest to any request.
-    confidence = row.score - points["history"] - nearness / 2 + _POINTS_FOR_ALL * explained
-    return has_subject and confidence >= LEAST_CONFIDENCE
-
-
-def _judge_choice(verdict: Verdict, ranking: Ranking, name: str) -> Verdict:
-    tool = next((ranking.index.tools[row] for row in ranking.index.named(name)), None)
-    row = next((row for row in ranking.rows if row.tool is tool), None)
-    if tool is None or row is None:
+    hit = next((hit for hit in hits if tool and hit.tool.name == tool.name), None)
+    if hit is None:
         code = "llm_target_not_in_candidates" if tool else "llm_target_unknown"
     elif verdict.selected_target is None:
         code = "llm_target_unsupported"
-    elif row is ranking.rows[0]:
-        code = "llm_target_selected"
-    elif row.expanded_from:
-        code = "llm_target_supplies_input"
-    elif "clause" in row.score_breakdown or "exact_name" in row.score_breakdown:
-        code = "llm_target_serves_clause"
-    elif ranking.rows[0].score - row.score < AMBIGUOUS_MARGIN:
-        code = "llm_target_close"
     else:
-        code = "llm_target_outscored"
-    agrees = code in _AGREEING
-    siblings = (
-        other.tool.name
-        for other in ranking.rows
-        if tool and verdict.selected_target and not agrees and _are_siblings(tool, other.tool)
-        if row is None or other.score > row.score
-    )
+        code = _standing(hit, hits[0])
+    sibling = None
+    if tool and verdict.selected_target and code not in _AGREEING:
+        ahead = (other.tool for other in hits if hit is None or other.score > hit.score)
+        sibling = next((other.name for other in ahead if _are_siblings(tool, other)), None)
     return replace(
         verdict,
         reason_codes=(*verdict.reason_codes, code),
         llm_target=tool.name if tool else name,
-        agrees=agrees,
-        preferred_sibling=next(siblings, None),
+        agrees=code in _AGREEING,
+        preferred_sibling=sibling,
     )
 
 
+def _standing(hit: Hit, first: Hit) -> str:
+    if hit is first:
+        return "llm_target_selected"
+    if hit.expanded_from:
+        return "llm_target_supplies_input"
+    if "clause" in hit.score_breakdown or "exact_name" in hit.score_breakdown:
+        return "llm_target_serves_clause"
+    if first.score - hit.score < AMBIGUOUS_MARGIN:
+        return "llm_target_close"
+    return "llm_target_outscored"
+
+
+def _does_something_else(hit: Hit, parsed: ParsedQuery) -> bool:
+    """Say whether a tool plainly does not do what is asked, as when the right one is not allowed.
+
+    Only deleting and updating are plain enough: "make a report" is often served by `get_report`.
+    """
+    action = hit.tool.action
+    if action == "unknown" or hit.score_breakdown["learning"] > 0:
+        return False
+    return all(
+        action not in asked
+        and (asked[:1] == ("delete",) or (asked[:1] == ("update",) and action in READING))
+        for asked in (clause.actions for clause in parsed.clauses)
+    )
+
+
+def _is_confident(hit: Hit, coverage: float) -> bool:
+    points = hit.score_breakdown
+    # A promoted preference accounts for words that the tool's own text lacks.
+    coverage = max(coverage, min(points["learning"] / MOST_POINTS, 1.0))
+    similarity = points.get("embedding", 0.0)
+    by_custom_stage = any(value > 0 for key, value in points.items() if key not in SIGNALS)
+    # A tool fits no worse for having been called, and some tool is the nearest to any request.
+    confidence = hit.score - points["history"] - similarity / 2 + _POINTS_FOR_COVERAGE * coverage
+    return (coverage > 0 or similarity > 0 or by_custom_stage) and confidence >= LEAST_CONFIDENCE
+
+
+def _coverage(table: ScoreTable, column: int) -> float:
+    """Return the share of a tool's best clause that its text matches; 0 if that is only the verb."""
+    query, number = table.query, table.clause_of(column)
+    if column >= len(table.match.cells):
+        return 0.0
+    strength = table.match.cells[column, :, Channel.TEXT].tolist()
+    words = query.clauses[number].words
+    matched = [
+        group.word
+        for group in query.groups[number]
+        if not group.is_generic and any(strength[query.slots[term]] for term, _ in group.terms)
+    ]
+    # "Search for cats" is served by `search`, but "send a fax" is not by `send_invoice`.
+    if all(word.verb for word in matched) and any(word.focus for word in words):
+        own = [table.tool_ids[column]]
+        if not any(table.index.named(word.text) == own for word in matched):
+            return 0.0
+    return sum(word.weight for word in matched) / max(sum(word.weight for word in words), 1.0)
+
+
 def _are_siblings(one: Tool, other: Tool) -> bool:
-    """Say whether two tools act on the same thing, or one on a part of the other's."""
+    """Say whether two tools act on the same resource, or one on a part of the other's."""
     mine, theirs = set(one.resource.split("_")), set(other.resource.split("_"))
     return bool(one.resource and other.resource) and (mine <= theirs or theirs <= mine)
 
 
-def _rank_signal(row: ScoredTool, place: int, first: ScoredTool, *, selected: bool) -> RankSignal:
-    points, best = row.score_breakdown, first.score_breakdown
-    gaps = {
-        key: round(gap, DECIMALS)
-        for key in best | points
-        if (gap := points.get(key, 0.0) - best.get(key, 0.0)) and key != "history_demoted"
-    }
-    codes = [key for key in _SEMANTIC if points[key] > 0] or ["text_only"] * (points["seed"] > 0)
+def _rank_signal(hit: Hit, rank: int, first: Hit, target: str | None) -> RankSignal:
+    points, gaps = hit.score_breakdown, hit.gaps_to(first)
+    codes = [key for key in _SEMANTIC if points[key] > 0]
+    if not codes and points["seed"] > 0:
+        codes.append("text_only")
     codes += [code for key, code in _DOUBTS.items() if points.get(key, 0.0) < 0]
-    if row.expanded_from:
+    if hit.expanded_from:
         codes.append("supporting_tool")
-    elif place > 1:
-        is_behind = row.score < first.score
-        codes.append(f"weaker_{min(gaps, key=gaps.__getitem__)}" if is_behind else "tied")
-    return RankSignal(row.tool.name, place, row.score, selected, tuple(codes), gaps)
+    elif hit.score < first.score:
+        codes.append(f"weaker_{min(gaps, key=gaps.__getitem__)}")
+    elif rank > 1:
+        codes.append("tied")
+    return RankSignal(hit.tool.name, rank, hit.score, hit.tool.name == target, tuple(codes), gaps)

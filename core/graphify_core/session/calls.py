@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from graphify_core.feedback.outcome import Call
-from graphify_core.feedback.store import FeedbackStore, checked_store, enqueue
+from graphify_core.feedback.store import FeedbackStore, enqueue
 from graphify_core.graph import ToolGraph
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.tool import Tool
@@ -82,7 +82,7 @@ class Recorder:
                 "or a queue's put_nowait."
             )
         self._sink = sink
-        self._store = None if store is None else checked_store(store)
+        self._store = None if store is None else FeedbackStore.checked(store)
         self._stored: Recent[bool] = Recent(_CALLS_KEPT)
 
     def selected(self, selection: Selection) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from graphify_core.analysis.small_talk import is_small_talk
 from graphify_core.model.errors import ArgumentError
-from graphify_core.search.options import positive
+from graphify_core.search.request import positive
 from graphify_core.session.policy import Allowed
 from graphify_core.session.selection import Selection, choose
 from graphify_core.session.toolbox import Snapshot

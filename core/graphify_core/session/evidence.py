@@ -1,8 +1,7 @@
 """A selection's rows as a framework's documents or nodes hold them."""
 
+from graphify_core.model.result import Json
 from graphify_core.model.tool import Tool
-from graphify_core.response import Json, row_evidence
-from graphify_core.search.verdict import select
 from graphify_core.session.selection import Selection
 
 
@@ -15,12 +14,12 @@ def tool_text(tool: Tool) -> str:
 def offered_rows(selection: Selection) -> list[tuple[str, Json]]:
     """Return each row's text and its evidence, which like a record holds nothing of the request."""
     ranking = selection.ranking
-    verdict = select(ranking)
+    verdict = ranking.verdict
     return [
         (
             tool_text(row.tool),
             {
-                **row_evidence(row),
+                **row.to_dict(),
                 "safe_name": row.tool.safe_name,
                 "rank": place,
                 "selected": row.tool.name == verdict.selected_target,
@@ -28,5 +27,5 @@ def offered_rows(selection: Selection) -> list[tuple[str, Json]]:
                 "notes": list(ranking.notes),
             },
         )
-        for place, row in enumerate(ranking.rows, 1)
+        for place, row in enumerate(ranking.hits, 1)
     ]

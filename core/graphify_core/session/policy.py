@@ -6,7 +6,7 @@ from typing import Any
 
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.tool import Tool
-from graphify_core.search.options import as_predicate
+from graphify_core.search.request import as_predicate
 
 Policy = Collection[str] | Callable[[Tool], bool] | Callable[[Tool, Any], bool]
 Allowed = Callable[[Tool], bool]

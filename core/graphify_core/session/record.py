@@ -8,9 +8,9 @@ import json
 from typing import Any
 
 from graphify_core.ingest.sources.names import MAX_NAME_CHARS
+from graphify_core.model.result import Hit
 from graphify_core.model.tool import Tool
-from graphify_core.search.result import ScoredTool
-from graphify_core.search.verdict import select
+from graphify_core.search.verdict import judge_choice
 from graphify_core.session.selection import Selection
 
 Record = dict[str, Any]
@@ -33,7 +33,7 @@ _WORD_BYTES = 40
 def selection_record(selection: Selection) -> Record:
     """Return a selection as plain JSON data."""
     ranking, snapshot = selection.ranking, selection.snapshot
-    verdict = select(ranking)
+    verdict = ranking.verdict
     used = sum(snapshot.costs[name] for name in selection.bound)
     return {
         "version": VERSION,
@@ -52,7 +52,7 @@ def selection_record(selection: Selection) -> Record:
             "reason_codes": list(verdict.reason_codes),
             "margin": verdict.margin,
         },
-        "results": [_row(selection, row, place) for place, row in enumerate(ranking.rows, 1)],
+        "results": [_row(selection, row, place) for place, row in enumerate(ranking.hits, 1)],
     }
 
 
@@ -60,7 +60,7 @@ def call_record(
     selection: Selection, tool: Tool | None, *, success: bool, after_search: bool
 ) -> Record:
     """Return a selection with one call that followed it. `tool` is `None` for a made-up name."""
-    verdict = select(selection.ranking, tool.name if tool else "")
+    verdict = judge_choice(selection.ranking.verdict, selection.ranking.hits, tool, "")
     call = {
         "tool": _name(selection, tool.name) if tool else None,
         "success": success,
@@ -86,14 +86,14 @@ def trace_metadata(record: Record) -> dict[str, Any]:
     return {**flat_keys(record), _PREFIX: record}
 
 
-def _row(selection: Selection, row: ScoredTool, place: int) -> Record:
+def _row(selection: Selection, row: Hit, place: int) -> Record:
     tool = row.tool
     terms = [term for term in row.matched_terms if _size(term) <= _WORD_BYTES][:_MOST_TERMS]
     record: Record = {
         "name": _name(selection, tool.name),
         "rank": place,
         "score": row.score,
-        "score_breakdown": dict(row.score_breakdown),
+        "score_breakdown": row.to_dict()["score_breakdown"],
         "semantic_evidence": {
             "canonical_action": tool.action,
             "primary_resource": _clipped(tool.resource),
@@ -108,7 +108,7 @@ def _row(selection: Selection, row: ScoredTool, place: int) -> Record:
     if tool.safe_name not in selection.bound:
         record["bound"] = False
     if _size(record) > _ROW_BYTES:
-        record["score_breakdown"] = {k: v for k, v in row.score_breakdown.items() if v}
+        record["score_breakdown"] = {k: v for k, v in record["score_breakdown"].items() if v}
     while terms and _size(record) > _ROW_BYTES:
         terms.pop()
     return record

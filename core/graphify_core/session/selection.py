@@ -6,10 +6,9 @@ from typing import Any, Literal
 from uuid import uuid4
 
 from graphify_core.analysis.small_talk import is_small_talk
-from graphify_core.graph import rank
-from graphify_core.model.limits import MAX_REQUEST_CHARS
-from graphify_core.search.options import Allow, as_predicate, checked_search, shorten
-from graphify_core.search.result import Ranking
+from graphify_core.model.limits import MAX_REQUEST_CHARS, shorten
+from graphify_core.search.request import Allow, as_predicate, checked_request
+from graphify_core.search.result import SearchResult
 from graphify_core.session.toolbox import Snapshot
 
 Trigger = Literal["request", "search"]
@@ -34,7 +33,7 @@ class Selection:
 
     snapshot: Snapshot[Any] = field(repr=False)
     request: str = field(repr=False)
-    ranking: Ranking = field(repr=False)
+    ranking: SearchResult = field(repr=False)
     bound: tuple[str, ...]
     trigger: Trigger = "request"
     calls: list[str] = field(default_factory=list)
@@ -78,7 +77,7 @@ def choose(
         request = shorten(request)
         notes.append("request_shortened")
     allowed, offered = as_predicate(allow), snapshot.tools
-    search = checked_search(
+    search = checked_request(
         request,
         top_k,
         context=context,
@@ -91,7 +90,7 @@ def choose(
     if is_small_talk(request) and not snapshot.find(request.strip()):
         search = replace(search, query="", context=(), history=())
         notes.append("small_talk")
-    ranking = rank(snapshot.graph, search)
+    ranking = snapshot.graph.pipeline.search(search)
     ranking = replace(ranking, notes=(*ranking.notes, *notes))
-    bound = tuple(row.tool.safe_name for row in ranking.rows)
+    bound = tuple(row.tool.safe_name for row in ranking.hits)
     return Selection(snapshot, request, ranking, bound, trigger, calls, earlier)

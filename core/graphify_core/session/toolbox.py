@@ -8,15 +8,15 @@ from hashlib import sha256
 from threading import Lock
 from typing import Any, Generic, Self, TypeVar
 
-from graphify_core.building import GraphOptions, as_edge, check_options
 from graphify_core.graph import ToolGraph
+from graphify_core.ingest.collect import as_edge
+from graphify_core.ingest.options import GraphOptions, check_options
 from graphify_core.ingest.overlay import read_overlays
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME
 from graphify_core.ingest.sources.names import digest
 from graphify_core.ingest.sources.values import as_name
 from graphify_core.model.errors import ArgumentError
-from graphify_core.model.tool import Tool
-from graphify_core.search.rows import schema_tokens
+from graphify_core.model.tool import Tool, schema_tokens
 from graphify_core.session.recent import Recent
 
 T = TypeVar("T")

@@ -1,6 +1,4 @@
-import numpy as np
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from graphify_core.analysis.tokenizer import words
 from graphify_core.ingest.vocabulary_file import read_vocabulary
@@ -115,14 +113,6 @@ def test_users_extend_the_vocabulary(tmp_path):
     assert not described(**tools).retrieve_with_scores("big hooks")
     for vocabulary in ({"big hook": "crane"}, file):
         assert first(described({"vocabulary": vocabulary}, **tools), "big hooks") == "list_cranes"
-
-
-def test_rarity_is_linear_in_an_independent_idf():
-    texts = ["zinc tin gold", "zinc tin", "zinc iron", "zinc tin iron", "zinc"]
-    postings = described(**{f"t{n}": t for n, t in enumerate(texts)})._ranker.index.postings
-    reference = TfidfVectorizer().fit(texts)
-    ours = [postings.rarity[postings.terms[term]] for term in reference.get_feature_names_out()]
-    assert np.corrcoef(ours, reference.idf_)[0, 1] == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,10 @@
 """`why_not` and `doctor`."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
-from graphify_core.graph import fitted
-from graphify_core.search.boost import Boost
+from graphify_core.search.stage import Stage
 from graphify_integrations import ArgumentError, SourceError, ToolGraph, doctor, why_not
 
 
@@ -168,9 +166,14 @@ def test_each_check_can_fail(shop, extra, options, query, check, offender):
 
 @pytest.mark.parametrize(("ids", "failures"), [((), ["learning_restraint"]), (("s1",), [])])
 def test_learning_points_need_a_suggestion(shop, ids, failures):
-    collection, ranker = fitted(shop)
-    boost = Boost(points=lambda _: 0.5, suggestions=dict.fromkeys(range(len(SHOP)), ids))
-    graph = ToolGraph(collection, replace(ranker, boosters={"learning": lambda _: boost}), ())
+    class FaultyLearning(Stage):
+        name = "faulty"
+
+        def score(self, table):
+            table.add("learning", 0, 0.5)
+            table.suggestions[0] = ids
+
+    graph = shop.with_stages(FaultyLearning())
     assert failed(doctor(graph, ["list orders"])) == failures
 
 

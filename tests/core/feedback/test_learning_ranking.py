@@ -7,8 +7,7 @@ import sys
 import pytest
 from teaching import DELIVERY, MISS, lifted, names, teach
 
-from graphify_core.graph import fitted
-from graphify_core.search.learning.signal import MOST_POINTS
+from graphify_core.search.stages.learning import MOST_POINTS
 from graphify_integrations import (
     ArgumentError,
     FeedbackStore,
@@ -155,7 +154,7 @@ def test_failures_count_against_the_successes_that_would_reach_them(memory, comm
 
 
 def test_revoking_restores_exactly_and_learning_replaces(taught, memory, commerce):
-    assert fitted(taught)[1].index is fitted(commerce)[1].index
+    assert taught.pipeline.index is commerce.pipeline.index
     assert evidence(taught.with_learning(memory)) == evidence(taught) != evidence(commerce)
     assert taught.retrieve_with_scores("ship it") == commerce.retrieve_with_scores("ship it")
     memory.revoke(*(each.id for each in memory.suggestions()))

@@ -1,12 +1,13 @@
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
-from graphify_core.search.options import checked_search
-from graphify_core.search.signals.scoring import SIGNALS, signal_features
-from graphify_core.search.signals.weights import WEIGHTS
+from graphify_core.search.features import extract_features
+from graphify_core.search.request import checked_request
+from graphify_core.search.stages.relevance import FEATURE_WEIGHTS
 from graphify_integrations import ArgumentError, LimitError, ToolGraph, retrieve_graphify
 
 
@@ -219,11 +220,18 @@ def test_concurrent_searches_agree_with_serial_ones(commerce, commerce_path):
     assert found == [retrieve_graphify(commerce, query) for query in queries]
 
 
-def test_every_feature_has_a_weight_above_zero_in_the_same_order(commerce):
-    match = commerce._ranker.score(checked_search("list orders and cancel order 7")).match
-    features, _ = signal_features(match)
-    assert list(features) == [(key, name) for key in SIGNALS for name in WEIGHTS[key]]
-    assert all(WEIGHTS[key][name] > 0 for key, name in features)
+def test_every_feature_has_a_weight_above_zero(commerce):
+    match = commerce.pipeline.run(checked_request("list orders and cancel order 7")).match
+    features, _ = extract_features(match)
+    weights = {(k, name): w for k, each in FEATURE_WEIGHTS.items() for name, w in each.items()}
+    assert set(features) == set(weights)
+    assert min(weights.values()) > 0
+
+
+def test_weights_are_found_by_name_and_not_by_position(commerce):
+    backwards = {k: dict(reversed(each.items())) for k, each in reversed(FEATURE_WEIGHTS.items())}
+    other = ToolGraph(replace(commerce.pipeline, feature_weights=backwards))
+    assert other.search("cancel order 7") == commerce.search("cancel order 7")
 
 
 def test_the_branch_request_on_gitea(shared):

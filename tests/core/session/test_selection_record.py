@@ -23,7 +23,10 @@ def test_the_keys_of_version_one(commerce):
         "token_budget_used notes target_selector results call"
     )
     assert " ".join(record["results"][0]) == "name rank score score_breakdown semantic_evidence"
-    assert record["results"][0]["score_breakdown"] == selection.ranking.rows[0].score_breakdown
+    assert (
+        record["results"][0]["score_breakdown"]
+        == selection.ranking.hits[0].to_dict()["score_breakdown"]
+    )
     assert record["tokens_used"] == record["token_budget_used"]
 
 
@@ -45,8 +48,8 @@ def test_five_rows_stay_under_four_kilobytes(word):
     graph = ToolGraph.from_tools(tools, metadata=stated)
     selection = choose(Snapshot(graph), f"delete {' '.join(words)}", 5, history=names[1:3])
     extras = {"expanded_from": names[0], "suggestions": ("0123456789abcdef",) * 50}
-    rows = tuple(replace(row, **extras) for row in selection.ranking.rows)
-    selection = replace(selection, ranking=replace(selection.ranking, rows=rows))
+    rows = tuple(replace(row, **extras) for row in selection.ranking.hits)
+    selection = replace(selection, ranking=replace(selection.ranking, hits=rows))
     record = finish(selection, names[7], success=False).record()
     assert len(record["results"]) == 5
     assert len(json.dumps(trace_metadata(record))) < 4000

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from docs.draw_evidence import CHROMIUM, chromium
-from graphify_core.search.sheet import KEYS
+from graphify_core.model.signals import SIGNALS
 from graphify_core.session.record import call_record, selection_record, trace_metadata
 from graphify_core.session.selection import choose
 from graphify_core.session.toolbox import Snapshot
@@ -73,7 +73,7 @@ def awkward():
 
 
 def test_every_signal_has_a_letter_of_its_own():
-    assert len({LETTERS[key] for key in KEYS}) == len(KEYS)
+    assert len({LETTERS[key] for key in SIGNALS}) == len(SIGNALS)
 
 
 def test_the_text_bar_puts_losses_left_of_zero():

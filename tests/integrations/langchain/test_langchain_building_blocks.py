@@ -188,7 +188,7 @@ def test_each_catalog_of_a_tool_search_is_indexed_once():
     retriever = ToolSearchRetriever(progress=stages.append, edges=[("get_order", "cancel_order")])
     assert retriever.retrieve("zip folder", shop_tools())[0].tool.name == "zip_folder"
     retriever.retrieve("add note", shop_tools())
-    assert stages.count("Indexing") == 1
+    assert sum(stage.startswith("Indexing") for stage in stages) == 1
     assert retriever.retrieve("zip folder", shop_tools()[:1]) == []
     assert retriever.retrieve("zip folder", []) == []
 

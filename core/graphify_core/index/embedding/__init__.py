@@ -1,6 +1,6 @@
-"""The optional `embedding` signal."""
+"""Vectors for the optional `embedding` signal."""
 
-from graphify_core.index.embedding.embedder import Embedding
-from graphify_core.index.embedding.signal import FAILED, embedding_booster
+from graphify_core.index.embedding.embedder import Embedder, as_embedder
+from graphify_core.index.embedding.vectors import ToolVectors, embed_tools
 
-__all__ = ["FAILED", "Embedding", "embedding_booster"]
+__all__ = ["Embedder", "ToolVectors", "as_embedder", "embed_tools"]

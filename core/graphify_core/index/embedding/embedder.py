@@ -3,26 +3,13 @@
 import inspect
 from collections.abc import Callable, MutableMapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any
 
 import numpy as np
 
 from graphify_core.index.embedding import local
 from graphify_core.index.embedding.cache import Vectors, remembered
 from graphify_core.model.errors import ArgumentError
-
-
-class _LangChain(Protocol):
-    def embed_documents(self, texts: list[str], /) -> Any: ...
-    def embed_query(self, text: str, /) -> Any: ...
-
-
-class _LlamaIndex(Protocol):
-    def get_text_embedding_batch(self, texts: list[str], /) -> Any: ...
-    def get_query_embedding(self, query: str, /) -> Any: ...
-
-
-Embedding = Literal["local"] | _LangChain | _LlamaIndex | Callable[[list[str]], Any]
 
 _BATCH = 256
 _METHODS = (("embed_documents", "embed_query"), ("get_text_embedding_batch", "get_query_embedding"))
@@ -32,6 +19,7 @@ _METHODS = (("embed_documents", "embed_query"), ("get_text_embedding_batch", "ge
 class Embedder:
     """Turns text into vectors of length 1, or raises. A vector of zeros resembles nothing."""
 
+    given: Any
     _documents: Callable[[list[str]], Any]
     _query: Callable[[str], Any]
     _known: MutableMapping[str, Vectors]
@@ -63,14 +51,18 @@ def as_embedder(given: Any) -> Embedder:
     """
     if isinstance(given, str) and given == "local":
         local.check_installed()
-        return Embedder(local.embed_documents, local.embed_query, {})
+        return Embedder(given, local.embed_documents, local.embed_query, {})
     if not (isinstance(given, type) or inspect.iscoroutinefunction(given)):
         # A LlamaIndex embedding is callable too, but on nodes, so the methods come first.
         for documents, query in _METHODS:
             if hasattr(given, documents) and hasattr(given, query):
-                return Embedder(getattr(given, documents), getattr(given, query), remembered(given))
+                return Embedder(
+                    given, getattr(given, documents), getattr(given, query), remembered(given)
+                )
         if callable(given):
-            return Embedder(given, lambda text: _unit(given([text]), 1)[0], remembered(given))
+            return Embedder(
+                given, given, lambda text: _unit(given([text]), 1)[0], remembered(given)
+            )
     shown = repr(given) if isinstance(given, str | type | bool) else type(given).__name__
     raise ArgumentError(
         "embedding must be 'local', an instance of a LangChain or LlamaIndex embedding, or an "

@@ -4,8 +4,8 @@ from itertools import islice
 
 from graphify_core.analysis.request import ParsedQuery
 from graphify_core.analysis.tokenizer import is_korean, words
+from graphify_core.model.limits import shorten
 from graphify_core.model.tool import Tool
-from graphify_core.search.options import shorten
 
 _LONGEST_PART = 300
 _MOST_ARGUMENTS = 10

@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
-from graphify_core.index.collection import Collection
 from graphify_core.ingest.overlay.text import read_overlay_file
 from graphify_core.ingest.sources.values import as_list, as_name
+from graphify_core.model.collection import Settings
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean, first_problem
 
@@ -91,7 +91,7 @@ def _read(given: Any) -> Overlay:
         _check_version(sections.get("version", VERSION))
         _check_keys(sections, _SECTIONS, "an overlay")
         phrases = _mapping(sections.get("vocabulary"), "vocabulary")
-        settings = Collection(
+        settings = Settings(
             vocabulary={
                 as_name(phrase).lower(): " ".join(_names(meaning, f"vocabulary.{phrase}", least=1))
                 for phrase, meaning in phrases.items()
@@ -149,8 +149,10 @@ def _names(value: Any, what: str, least: int = 0) -> tuple[str, ...]:
 
 def _stated(name: Any, given: Any) -> dict[str, Any]:
     stated = _lower_keys(given, f"tools.{name}", _SHORT_KEYS)
-    for key in stated.keys() & _SECTIONS:
-        raise ValueError(f"{key} belongs at the top of the overlay, and not under tools.{name}.")
+    if misplaced := [key for key in stated if key in _SECTIONS]:
+        raise ValueError(
+            f"{misplaced[0]} belongs at the top of the overlay, and not under tools.{name}."
+        )
     return stated
 
 

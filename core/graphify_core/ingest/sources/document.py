@@ -128,7 +128,7 @@ class Reader:
                     "Build it again from its source."
                 ) from error
             raise
-        return Document(data, location, tuple(notices), uri, self)
+        return Document(data, location, tuple(notices), uri, self, raw)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +141,7 @@ class Document:
         notices: What was repaired while parsing.
         uri: What relative `$ref`s start from. It may hold a secret query, so never print it.
         reader: What follows `$ref`s into other files; data from memory has none.
+        raw: The bytes that were parsed.
     """
 
     data: Any = field(repr=False)
@@ -148,6 +149,7 @@ class Document:
     notices: tuple[Notice, ...] = ()
     uri: str = field(default="", repr=False)
     reader: Reader | None = field(default=None, repr=False, compare=False)
+    raw: bytes = field(default=b"", repr=False, compare=False)
 
 
 def read_document(

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from graphify_core.ingest.sources.values import as_flag, as_name, plain_text
+from graphify_core.model.collection import Statements
 from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.model.tool import Action, ApiContract, ContractField, Shape, Tool, ToolMetadata
 
@@ -88,6 +89,21 @@ def with_metadata(tool: Tool, stated: Mapping[str, Any]) -> Tool:
     if not isinstance(stated, Mapping):
         refuse("give a mapping, such as {'canonical_action': 'delete'}.")
     return lay_over(tool, stated, on_bad_value=refuse, on_unknown_key=refuse)
+
+
+def as_statements(given: Mapping[str, Any] | None) -> Statements:
+    """Copy stated metadata as JSON data, so that it can be saved and applied to later tools."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, ToolMetadata):
+            value = value.model_dump(exclude={"openapi"}, exclude_defaults=True)
+        if isinstance(value, Mapping):
+            return {str(key): plain(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple, set, frozenset)):
+            return list(map(plain, _items(value)))
+        return asdict(value) if isinstance(value, ContractField) else getattr(value, "value", value)
+
+    return {name: plain(stated) for name, stated in (given or {}).items()}
 
 
 def lay_over(

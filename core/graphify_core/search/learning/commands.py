@@ -38,7 +38,7 @@ def _may_be_noun(verb: Word, after: Word | None, index: Index) -> bool:
     if after and after.definite:
         return False
     is_nominal = not grammar.NOMINAL_VERBS.isdisjoint((verb.text, *verb.meaning[:1]))
-    return is_nominal or index.lexicon.is_thing(verb.text, verb.meaning)
+    return is_nominal or index.expander.is_thing(verb.text, verb.meaning)
 
 
 def _jargon(request: ParsedQuery, index: Index) -> list[str]:

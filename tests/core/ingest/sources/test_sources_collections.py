@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from graphify_core.executor import runners_for
-from graphify_core.index.collection import VERSION
+from graphify_core.index.collection_file import VERSION
 from graphify_integrations import ToolGraph
 
 

@@ -56,12 +56,12 @@ def test_field_cases_13_to_15_rank_first(write):
 
 KILLED_IN_MID_WRITE = """
 import resource, signal, sys
-from graphify_core.index.collection import Collection, write_collection
-collection = Collection(tools=[{"name": f"new{n}"} for n in range(1000)])
+from graphify_integrations import ToolGraph
+graph = ToolGraph.from_tools([{"name": f"new{n}"} for n in range(1000)])
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)  # the kernel ends the process at byte 1,000
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-write_collection(collection, sys.argv[1])
+graph.save(sys.argv[1])
 """
 
 
@@ -104,7 +104,7 @@ def test_a_build_shows_progress_on_a_terminal(commerce_path, tmp_path, monkeypat
     monkeypatch.setattr(os, "environ", {"TERM": "xterm"})
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     assert main(["build", "-s", str(commerce_path), "-o", str(tmp_path / "a.json")]) == 0
-    assert "Linking producers to consumers" in terminal.getvalue()
+    assert "Indexing 45 tools" in terminal.getvalue()
 
 
 def test_a_quoted_bound_and_a_padded_type_are_understood():

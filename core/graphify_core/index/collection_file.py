@@ -1,0 +1,122 @@
+"""The saved form of a graph: one JSON file with its tools, its settings and its index.
+
+The tools and settings are the truth, and the index is a cache. The file ends in a checksum of all
+that comes before it, so after any edit the index is ignored and built again.
+"""
+
+import json
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from graphify_core.analysis.vocabulary import load_vocabulary
+from graphify_core.index.index import Index
+from graphify_core.index.saved_index import decode_index, encode_index, fingerprint
+from graphify_core.index.version_1 import migrate_tool
+from graphify_core.ingest.collect import merge_settings, unknown_end
+from graphify_core.ingest.files import FilePath, write_atomically
+from graphify_core.ingest.sources import Document, catalog_from_document, merge_catalogs
+from graphify_core.ingest.sources.document import COLLECTION_FORMAT
+from graphify_core.model import limits
+from graphify_core.model.catalog import Catalog
+from graphify_core.model.collection import Collection, Settings
+from graphify_core.model.errors import CollectionError, first_problem
+
+VERSION = 2
+_NOT_SETTINGS = ("format", "format_version", "tools", "index", "checksum")
+_CHECKSUM = ',"checksum":"{:08x}"}}'
+_CHECKSUM_BYTES = len(_CHECKSUM.format(0))
+
+
+def is_collection(document: Document) -> bool:
+    """Say whether a document is one of our collections."""
+    return isinstance(document.data, dict) and document.data.get("format") == COLLECTION_FORMAT
+
+
+def read_sources(documents: Sequence[Document]) -> tuple[Catalog, Settings]:
+    """Join catalogs and saved collections. Return their tools, and the settings that were saved."""
+    catalogs, saved = [], []
+    for document in documents:
+        if is_collection(document):
+            found = read_collection(document)
+            catalogs.append((document.location, Catalog(found.tools, found.settings.edges)))
+            saved.append(found.settings)
+        else:
+            catalogs.append((document.location, catalog_from_document(document)))
+    return merge_catalogs(catalogs), merge_settings(saved)
+
+
+def read_collection(document: Document) -> Collection:
+    """Check a collection's version, tools and settings.
+
+    Raises:
+        CollectionError: It is damaged, or comes from a newer release.
+    """
+    version = document.data.get("format_version")
+    if isinstance(version, int) and version > VERSION:
+        raise CollectionError(
+            f"{document.location} is a version {version} collection, and this release reads up to "
+            f"version {VERSION}. Upgrade graphify-integrations, or build the collection again."
+        )
+    try:
+        return _validated(document.data, version)
+    except ValueError as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise CollectionError(
+            f"{document.location} is a damaged collection ({problem}). "
+            "Build it again from its source."
+        ) from None
+
+
+def read_saved_index(document: Document) -> tuple[Index, Settings] | None:
+    """Return a collection's index, if this release saved it and nobody has edited the file."""
+    data, raw = document.data, document.raw.rstrip()
+    if not is_collection(document) or data.get("format_version") != VERSION or "index" not in data:
+        return None
+    checksum = _CHECKSUM.format(zlib.crc32(memoryview(raw)[:-_CHECKSUM_BYTES]))
+    if not raw.endswith(checksum.encode()) or data["index"]["fingerprint"] != fingerprint():
+        return None
+    settings = _settings(data)
+    return decode_index(
+        data["index"], data["tools"], load_vocabulary(settings.vocabulary)
+    ), settings
+
+
+def write_collection(collection: Collection, index: Index, path: FilePath) -> None:
+    """Write a collection, so that a crash leaves either the old file or the new one.
+
+    Raises:
+        CollectionError: The file cannot be written.
+    """
+    body = collection.model_dump(mode="json", exclude_defaults=True, fallback=str)
+    data = {"format": COLLECTION_FORMAT, "format_version": VERSION, "tools": body.get("tools", [])}
+    data |= body.get("settings", {})
+    for saved, learned in zip(data.get("learning", ()), collection.settings.learning, strict=True):
+        saved["analyzer"] = learned.analyzer  # even when it is the default
+    text = json.dumps({**data, "index": encode_index(index)}, separators=(",", ":"))[:-1]
+    text += _CHECKSUM.format(zlib.crc32(text.encode()))
+    if len(text) > limits.MAX_SOURCE_BYTES:  # with its index, it would be too large to open
+        text = json.dumps(data, separators=(",", ":"))
+    # Promotions come with their hashing key.
+    write_atomically(path, text, CollectionError, private=bool(collection.settings.learning))
+
+
+def _validated(data: dict[str, Any], version: object) -> Collection:
+    if version not in (1, VERSION):
+        raise ValueError("it has no valid format_version")
+    if "tools" not in data:
+        raise ValueError("it has no tools key")
+    collection = Collection(tools=data["tools"], settings=_settings(data))
+    if len({tool.name for tool in collection.tools}) < len(collection.tools):
+        raise ValueError("two tools have the same name")
+    if version == VERSION:
+        return collection
+    if problem := unknown_end(collection.settings.edges, collection.tools):
+        raise ValueError(problem)
+    return collection.model_copy(update={"tools": tuple(map(migrate_tool, collection.tools))})
+
+
+def _settings(data: dict[str, Any]) -> Settings:
+    return Settings.model_validate({k: v for k, v in data.items() if k not in _NOT_SETTINGS})

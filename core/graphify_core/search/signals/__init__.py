@@ -1,1 +1,0 @@
-"""One small module for each signal that is measured between a request and a tool."""

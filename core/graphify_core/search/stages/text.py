@@ -1,0 +1,40 @@
+"""Text retrieval: the tools with the best BM25F scores become the candidates."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from graphify_core.index.arrays import Floats
+from graphify_core.search.stage import Stage
+from graphify_core.search.table import ScoreTable
+
+_CANDIDATES = 60  # for the whole request; its clauses share as many again
+_FEWEST_PER_CLAUSE = 20
+
+
+class TextRetrieval(Stage):
+    """Finds candidates for the whole request and for each clause. It gives no points."""
+
+    name = "text_retrieval"
+
+    def retrieve(self, table: ScoreTable) -> None:
+        """Add the allowed tools that match best."""
+        query, size = table.query, max(_CANDIDATES, table.request.top_k)
+        whole = len(query.groups) - 1
+        for number in range(whole + 1):
+            wanted = size if number == whole else max(size // whole, _FEWEST_PER_CLAUSE)
+            scores = table.index.postings.text_scores(query.retrieval_weights(number))
+            table.retrieve(chain.from_iterable(_best_first(scores, wanted)), wanted)
+
+
+def _best_first(scores: Floats, count: int) -> Iterator[list[int]]:
+    """Yield the best `count` tools that score above zero, and only if more are needed the rest."""
+    tool_ids = (scores > 0).nonzero()[0]
+    negated = -scores[tool_ids]
+    if len(tool_ids) <= 4 * count:
+        yield tool_ids[negated.argsort(kind="stable")].tolist()
+        return
+    is_leading = negated <= np.partition(negated, count - 1)[count - 1]
+    for part in (is_leading, ~is_leading):
+        yield tool_ids[part][negated[part].argsort(kind="stable")].tolist()
