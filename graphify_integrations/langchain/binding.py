@@ -11,10 +11,12 @@ from langchain_core.tools import BaseTool
 from graphify_core.ingest.sources.names import digest
 from graphify_core.session.calls import logger
 from graphify_core.session.conversation import Bound, Chooser, permitted, used
-from graphify_core.session.policy import Allowed
-from graphify_core.session.recent import Recent
+from graphify_core.session.allow import Allowed
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import Selection
-from graphify_core.session.toolbox import Entry, Snapshot, Toolbox
+from graphify_core.session.snapshot import Entry
+from graphify_core.session.snapshot import Snapshot
+from graphify_core.session.toolbox import Toolbox
 from graphify_integrations.langchain.messages import turns_of
 from graphify_integrations.langchain.tools import forced_names, is_withheld, warn_of_absent
 
@@ -78,8 +80,8 @@ class Binder:
         self._supplies_all = supplies_all
         first = toolbox.first.entries if toolbox.first else None
         self._registered = None if first is None else {id(each.given) for each in first.values()}
-        self._selections: Recent[Selection] = Recent()
-        self._splits: Recent[_Split] = Recent(_SPLITS_KEPT)
+        self._selections: LRUCache[Selection] = LRUCache()
+        self._splits: LRUCache[_Split] = LRUCache(_SPLITS_KEPT)
         self._warned = False
 
     def snapshot(self, agents_tools: Sequence[Any]) -> Snapshot[BaseTool]:

@@ -18,8 +18,12 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.ingest.sources.values import as_mapping
-from graphify_core.session.calls import FinishedCall, Recorder, Sink, finish, harmless
-from graphify_core.session.recent import Recent
+from graphify_core.session.calls import FinishedCall
+from graphify_core.feedback.recorder import Recorder
+from graphify_core.feedback.recorder import Sink
+from graphify_core.session.calls import finish
+from graphify_core.session.calls import harmless
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import Selection
 from graphify_integrations.langchain.messages import is_pause, succeeded
@@ -64,11 +68,11 @@ class ToolSelectorCallback(BaseCallbackHandler):
 
     def __init__(self, sink: Sink | None = None, *, store: FeedbackStore | None = None) -> None:
         self._recorder = Recorder(sink, store)
-        self._parents: Recent[UUID] = Recent(_RUNS_KEPT)
-        self._within: Recent[list[_Watched]] = Recent()
+        self._parents: LRUCache[UUID] = LRUCache(_RUNS_KEPT)
+        self._within: LRUCache[list[_Watched]] = LRUCache()
         # By selection id, then by the model run that it was bound to, then by that run's calls.
-        self._linked: Recent[_Watched] = Recent()
-        self._running: Recent[tuple[_Watched, str]] = Recent(_RUNS_KEPT)
+        self._linked: LRUCache[_Watched] = LRUCache()
+        self._running: LRUCache[tuple[_Watched, str]] = LRUCache(_RUNS_KEPT)
 
     def on_chain_start(
         self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any

@@ -26,8 +26,8 @@ from graphify_core.ingest.sources.names import is_safe
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.calls import finish, harmless
 from graphify_core.session.conversation import checked_chooser
-from graphify_core.session.policy import Policy, checked_policy
-from graphify_core.session.recent import Recent
+from graphify_core.session.allow import Policy, checked_policy
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import choose
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain import recovery
@@ -96,7 +96,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
         always = names_of(always_include)
         self._binder = Binder(toolbox, chooser, policy, always, supplies_all=callable(tools))
-        self._watchers: Recent[list[BaseCallbackHandler]] = Recent()
+        self._watchers: LRUCache[list[BaseCallbackHandler]] = LRUCache()
         self._search_name = "search_tools" if search_tools is True else search_tools or None
         self.tools = []
         if name := self._search_name:

@@ -14,11 +14,15 @@ from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.sources.names import digest
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.conversation import checked_chooser, permitted, used
-from graphify_core.session.policy import Policy, checked_policy
-from graphify_core.session.recent import Recent
+from graphify_core.session.allow import Policy, checked_policy
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.record import flat_keys, selection_record
 from graphify_core.session.selection import Selection
-from graphify_core.session.toolbox import Entry, GraphSource, Metadata, Toolbox, ToolSource
+from graphify_core.session.snapshot import Entry
+from graphify_core.session.toolbox import GraphSource
+from graphify_core.session.toolbox import Metadata
+from graphify_core.session.toolbox import Toolbox
+from graphify_core.session.toolbox import ToolSource
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import turns_of
@@ -84,7 +88,7 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         self._chooser = checked_chooser(top_k, max_tools, token_budget)
         self._policy = checked_policy(allow)
         self._has_policy = allow is not None
-        self._turns: Recent[str] = Recent()
+        self._turns: LRUCache[str] = LRUCache()
         self._always = names_of(always_include)
         self._toolbox = Toolbox(BINDABLE, tools, graph, metadata, options)
         # A lambda that returns a Runnable has it called, which the base class's types leave out.

@@ -19,10 +19,14 @@ from graphify_core.search.request import Allow, positive
 from graphify_core.session.calls import finish
 from graphify_core.session.conversation import Turn, checked_chooser, used
 from graphify_core.session.evidence import tool_text
-from graphify_core.session.policy import checked_allow
-from graphify_core.session.recent import Recent
+from graphify_core.session.allow import checked_allow
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import Selection
-from graphify_core.session.toolbox import GraphSource, Metadata, Snapshot, Toolbox, ToolSource
+from graphify_core.session.toolbox import GraphSource
+from graphify_core.session.toolbox import Metadata
+from graphify_core.session.snapshot import Snapshot
+from graphify_core.session.toolbox import Toolbox
+from graphify_core.session.toolbox import ToolSource
 from graphify_integrations.llama_index.events import ToolSelectorCallback, publish
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
 from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call
@@ -80,7 +84,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         self._allowed = checked_allow(allow)
         self._toolbox = Toolbox(LLAMA_INDEX, tools, graph, metadata, options)
         self._callback = callback
-        self._runs: Recent[_Run] = Recent()
+        self._runs: LRUCache[_Run] = LRUCache()
         super().__init__(
             ToolNodeRetriever(lambda query: self._choose(self._toolbox.snapshot(), [Turn(query)])),
             FnNodeMapping(self._from_node, self._to_node),

@@ -10,6 +10,7 @@ from graphify_core.analysis.request import ParsedQuery, parse_request
 from graphify_core.analysis.vocabulary import Vocabulary
 from graphify_core.index.arrays import Ints
 from graphify_core.index.catalog_words import CatalogWords, catalog_words
+from graphify_core.index.data_flow import DataFlow
 from graphify_core.index.edges import Producers
 from graphify_core.index.expander import QueryExpander
 from graphify_core.index.fields import build_postings
@@ -40,6 +41,7 @@ class Index:
         ids_taken: The fewest ids that it requires in one argument: 0, 1, or 2 for a list.
         deprecated: Whether it is deprecated.
         modules: A number for its module.
+        module_sizes: How many tools each module has.
         sibling_shapes: Whether any tool on the same kind of resource has each shape.
     """
 
@@ -69,6 +71,7 @@ class Index:
         self.ids_taken = np.array(list(map(_ids_taken, facts)), dtype=float)
         self.deprecated = np.array([each.deprecated for each in facts], dtype=float)
         self.modules = _numbered([each.module or each.name for each in facts])
+        self.module_sizes = np.bincount(self.modules)
         families = _numbered([each.resource.rpartition("_")[2] or each.name for each in facts])
         offered = np.zeros((len(facts), len(SHAPES)), dtype=bool)
         offered[families, self.shapes] = True
@@ -86,6 +89,28 @@ class Index:
     def forward(self) -> ForwardIndex:
         """The words of each tool."""
         return self._forward()
+
+    @cached_property
+    def safe_ids(self) -> dict[str, int]:
+        """The id of each tool, by its safe name."""
+        return {each.safe_name: tool_id for tool_id, each in enumerate(self.facts)}
+
+    @cached_property
+    def data_flow(self) -> DataFlow:
+        """The tools by the fields that they take and return. Only a session needs it."""
+        return DataFlow(self.facts)
+
+    @cached_property
+    def total_cost(self) -> int:
+        """The estimated tokens of all the tools' schemas."""
+        return sum(map(self.cost, range(len(self))))
+
+    def module_tools(self, module: int) -> list[int]:
+        """Return a module's tools. Those that read come first, since work mostly starts there."""
+        members = np.flatnonzero(self.modules == module)
+        writes = self.shapes[members] == SHAPES.index("mutation")
+        tool_ids: list[int] = members[np.lexsort((self.ids_taken[members], writes))].tolist()
+        return tool_ids
 
     def stated(self, tool_id: int) -> Tool:
         """Return a tool as it was stated, with no derived metadata."""

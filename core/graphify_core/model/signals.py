@@ -15,7 +15,11 @@ REQUIRED_SIGNALS = (
 )
 # A breakdown holds these only when they are not zero, as it does the signal of a user's stage.
 OPTIONAL_SIGNALS = ("context", "clause", "embedding", "deprecation", "exact_name")
-SIGNALS = (*REQUIRED_SIGNALS, *OPTIONAL_SIGNALS)
+# Only a `ToolSession` gives these. The first five are what some message asks for or points to, and
+# the rest are what tends to come next.
+MENTION_SIGNALS = ("earlier_turns", "assistant_text", "handoff", "custom_query", "named_in_result")
+PRIOR_SIGNALS = ("open_step", "related_to_calls", "server_in_use", "uses_result", "supplies_input")
+SIGNALS = (*REQUIRED_SIGNALS, *OPTIONAL_SIGNALS, *MENTION_SIGNALS, *PRIOR_SIGNALS)
 # The signals that `weights=` can scale. A tool that the request names always leads.
 WEIGHTED_SIGNALS = tuple(key for key in SIGNALS if key != "exact_name")
 

@@ -13,13 +13,17 @@ from graphify_core.search.request import SearchRequest
 from graphify_core.search.result import SearchResult, read_result
 from graphify_core.search.stage import Stage
 from graphify_core.search.stages.clause_leaders import ClauseLeaders
+from graphify_core.search.stages.data_flow import DataFlowSupport
 from graphify_core.search.stages.embedding import EmbeddingSimilarity
 from graphify_core.search.stages.exact_name import ExactName
 from graphify_core.search.stages.graph_expansion import GraphExpansion
 from graphify_core.search.stages.graph_support import GraphSupport
 from graphify_core.search.stages.history import History
 from graphify_core.search.stages.learning import Learning
+from graphify_core.search.stages.mentions import Mentions
+from graphify_core.search.stages.open_steps import OpenSteps
 from graphify_core.search.stages.relevance import FEATURE_WEIGHTS, FeatureWeights, Relevance
+from graphify_core.search.stages.servers import ServersInUse
 from graphify_core.search.stages.text import TextRetrieval
 from graphify_core.search.table import ScoreTable
 
@@ -48,6 +52,10 @@ class Pipeline:
             EmbeddingSimilarity(self.vectors),  # finds and scores tools by meaning, if turned on
             Learning(learned, index),  # finds and scores tools that promoted feedback prefers
             History(),  # demotes tools that were called already
+            Mentions(),  # in a session: tools that other messages point to
+            OpenSteps(),  # in a session: tools for the clauses that no call has served
+            ServersInUse(),  # in a session: the other tools of the servers in use
+            DataFlowSupport(),  # in a session: tools that take or supply the values at hand
             *self.custom_stages,
             GraphSupport(self.edges),  # rewards candidates that supply what a leader lacks
             ClauseLeaders(),  # lifts the best tool for each clause

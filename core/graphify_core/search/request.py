@@ -8,6 +8,7 @@ from numbers import Integral
 from graphify_core.model.errors import ArgumentError, LimitError
 from graphify_core.model.limits import MAX_REQUEST_CHARS, MAX_TOOLS
 from graphify_core.model.tool import Tool
+from graphify_core.search.conversation import ConversationEvidence
 
 Allow = Callable[[Tool], bool] | Collection[str]
 
@@ -22,6 +23,7 @@ class SearchRequest:
     history: tuple[str, ...] = ()
     allow: Callable[[Tool], bool] | None = None
     token_budget: int | None = None
+    conversation: ConversationEvidence | None = None
 
 
 def checked_request(

@@ -141,6 +141,15 @@ class ScoreTable:
             self._scores = self._order = None
         return self.columns[tool_id]
 
+    def join(self, tool_ids: Iterable[int], limit: int) -> list[int]:
+        """Return the columns of the first `limit` allowed tools, adding those that have none."""
+        return list(map(self.column, islice(filter(self.allows, tool_ids), limit)))
+
+    def by_column(self, values: Mapping[str, float]) -> dict[int, float]:
+        """Key some tools' values by their columns, leaving out the tools that are no candidates."""
+        found = ((self.columns.get(self.index.ids.get(name, -1)), name) for name in values)
+        return {column: values[name] for column, name in found if column is not None}
+
     def weight(self, signal: str) -> float:
         """Return the user's multiplier for a signal."""
         return self.weights.get(signal, 1.0)
@@ -154,6 +163,14 @@ class ScoreTable:
     def points(self) -> Floats:
         """The points, as `[signal, column]`."""
         return self._points[:, : len(self.tool_ids)]
+
+    def total(self, without: Iterable[str]) -> Floats:
+        """Return each column's points from all but some signals."""
+        points = self.points
+        total: Floats = points.sum(axis=0) - points[list(map(self.signals.index, without))].sum(
+            axis=0
+        )
+        return total
 
     def scores(self) -> Floats:
         """Return each column's score: the sum of its rounded points."""

@@ -7,7 +7,7 @@ from graphify_core.analysis.grammar import READING
 from graphify_core.analysis.request import ParsedQuery
 from graphify_core.index.postings import Channel
 from graphify_core.model.result import Hit, RankSignal, Verdict
-from graphify_core.model.signals import DECIMALS, SIGNALS
+from graphify_core.model.signals import DECIMALS, MENTION_SIGNALS, PRIOR_SIGNALS, SIGNALS
 from graphify_core.model.tool import Tool
 from graphify_core.search.stages.learning import MOST_POINTS
 from graphify_core.search.table import ScoreTable
@@ -109,10 +109,13 @@ def _is_confident(hit: Hit, coverage: float) -> bool:
     # A promoted preference accounts for words that the tool's own text lacks.
     coverage = max(coverage, min(points["learning"] / MOST_POINTS, 1.0))
     similarity = points.get("embedding", 0.0)
-    by_custom_stage = any(value > 0 for key, value in points.items() if key not in SIGNALS)
-    # A tool fits no worse for having been called, and some tool is the nearest to any request.
-    confidence = hit.score - points["history"] - similarity / 2 + _POINTS_FOR_COVERAGE * coverage
-    return (coverage > 0 or similarity > 0 or by_custom_stage) and confidence >= LEAST_CONFIDENCE
+    asked_for = similarity + sum(
+        value for key, value in points.items() if key in MENTION_SIGNALS or key not in SIGNALS
+    )
+    # What was called before says nothing about fit, and some tool is the nearest to any request.
+    unearned = sum(points.get(key, 0.0) for key in ("history", *PRIOR_SIGNALS)) + similarity / 2
+    confidence = hit.score - unearned + _POINTS_FOR_COVERAGE * coverage
+    return (coverage > 0 or asked_for > 0) and confidence >= LEAST_CONFIDENCE
 
 
 def _coverage(table: ScoreTable, column: int) -> float:

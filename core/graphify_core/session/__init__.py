@@ -1,1 +1,1 @@
-"""What every agent adapter shares: the tools on offer, a selection, and its record."""
+"""Which tools a conversation has, and the records of why. Every agent adapter is built on this."""

@@ -13,8 +13,8 @@ def tool_text(tool: Tool) -> str:
 
 def offered_rows(selection: Selection) -> list[tuple[str, Json]]:
     """Return each row's text and its evidence, which like a record holds nothing of the request."""
-    ranking = selection.ranking
-    verdict = ranking.verdict
+    result = selection.result
+    verdict = result.verdict
     return [
         (
             tool_text(row.tool),
@@ -24,8 +24,8 @@ def offered_rows(selection: Selection) -> list[tuple[str, Json]]:
                 "rank": place,
                 "selected": row.tool.name == verdict.selected_target,
                 "ambiguous": verdict.ambiguous,
-                "notes": list(ranking.notes),
+                "notes": list(result.notes),
             },
         )
-        for place, row in enumerate(ranking.hits, 1)
+        for place, row in enumerate(result.hits, 1)
     ]

@@ -5,13 +5,15 @@ results, errors and a tool's free-form metadata have no way in.
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from graphify_core.ingest.sources.names import MAX_NAME_CHARS
 from graphify_core.model.result import Hit
 from graphify_core.model.tool import Tool
+from graphify_core.search.result import SearchResult
 from graphify_core.search.verdict import judge_choice
-from graphify_core.session.selection import Selection
+from graphify_core.session.snapshot import Snapshot
 
 Record = dict[str, Any]
 
@@ -21,6 +23,7 @@ WITHHELD = "(request not recorded)"
 
 _PREFIX = "graphify"
 _FLAT = ("event", "selection_id", "trigger", "tools_bound", "tokens_used", "tokens_saved")
+_SEMANTIC_KEYS = ("canonical_action", "primary_resource", "result_shape")
 _FLAT_VERDICT = ("selected_target", "ambiguous")
 _FLAT_CALL = {"tool": "called_tool", "agrees": "agrees", "success": "success"}
 # Five rows of this size leave room in 4 kB for the rest of a record and its flat keys.
@@ -30,46 +33,51 @@ _MOST_SUGGESTIONS = 3
 _WORD_BYTES = 40
 
 
-def selection_record(selection: Selection) -> Record:
+def selection_record(
+    result: SearchResult, snapshot: Snapshot[Any], bound: Sequence[str], id_: str, trigger: str
+) -> Record:
     """Return a selection as plain JSON data."""
-    ranking, snapshot = selection.ranking, selection.snapshot
-    verdict = ranking.verdict
-    used = sum(snapshot.costs[name] for name in selection.bound)
+    verdict, used = result.verdict, snapshot.cost(bound)
     return {
         "version": VERSION,
         "event": "selection",
-        "selection_id": selection.id,
-        "trigger": selection.trigger,
-        "catalog_size": len(snapshot.tools),
-        "tools_bound": len(selection.bound),
+        "selection_id": id_,
+        "trigger": trigger,
+        "catalog_size": len(snapshot.ids),
+        "tools_bound": len(bound),
         "tokens_used": used,
         "tokens_saved": snapshot.tokens - used,
-        "token_budget_used": ranking.tokens,
-        "notes": list(ranking.notes),
+        "token_budget_used": result.tokens,
+        "notes": list(result.notes),
         "target_selector": {
-            "selected_target": _name(selection, verdict.selected_target),
+            "selected_target": _name(snapshot, verdict.selected_target),
             "ambiguous": verdict.ambiguous,
             "reason_codes": list(verdict.reason_codes),
             "margin": verdict.margin,
         },
-        "results": [_row(selection, row, place) for place, row in enumerate(ranking.hits, 1)],
+        "results": [_row(snapshot, hit, rank, bound) for rank, hit in enumerate(result.hits, 1)],
     }
 
 
-def call_record(
-    selection: Selection, tool: Tool | None, *, success: bool, after_search: bool
+def call_part(
+    result: SearchResult,
+    snapshot: Snapshot[Any],
+    tool: Tool | None,
+    *,
+    success: bool,
+    after_search: bool,
 ) -> Record:
-    """Return a selection with one call that followed it. `tool` is `None` for a made-up name."""
-    verdict = judge_choice(selection.ranking.verdict, selection.ranking.hits, tool, "")
+    """Return what the record of a call adds to its selection's. `tool` is `None` if it is made up."""
+    verdict = judge_choice(result.verdict, result.hits, tool, "")
     call = {
-        "tool": _name(selection, tool.name) if tool else None,
+        "tool": _name(snapshot, tool.name) if tool else None,
         "success": success,
         "agrees": verdict.agrees,
         "reason_code": verdict.reason_codes[-1],
-        "preferred_sibling": _name(selection, verdict.preferred_sibling),
+        "preferred_sibling": _name(snapshot, verdict.preferred_sibling),
         "after_search": after_search,
     }
-    return {**selection_record(selection), "event": "call", "call": call}
+    return {"event": "call", "call": call}
 
 
 def flat_keys(record: Record) -> dict[str, str | int | bool]:
@@ -86,26 +94,24 @@ def trace_metadata(record: Record) -> dict[str, Any]:
     return {**flat_keys(record), _PREFIX: record}
 
 
-def _row(selection: Selection, row: Hit, place: int) -> Record:
-    tool = row.tool
-    terms = [term for term in row.matched_terms if _size(term) <= _WORD_BYTES][:_MOST_TERMS]
+def _row(snapshot: Snapshot[Any], hit: Hit, rank: int, bound: Sequence[str]) -> Record:
+    """Keep the allowed part of a hit's evidence, within a bounded size."""
+    evidence = hit.to_dict()
+    semantics = {key: evidence["semantic_evidence"][key] for key in _SEMANTIC_KEYS}
+    terms = [term for term in hit.matched_terms if _size(term) <= _WORD_BYTES][:_MOST_TERMS]
+    semantics |= {"primary_resource": _clipped(hit.tool.resource), "matched_terms": terms}
     record: Record = {
-        "name": _name(selection, tool.name),
-        "rank": place,
-        "score": row.score,
-        "score_breakdown": row.to_dict()["score_breakdown"],
-        "semantic_evidence": {
-            "canonical_action": tool.action,
-            "primary_resource": _clipped(tool.resource),
-            "result_shape": tool.shape,
-            "matched_terms": terms,
-        },
+        "name": _name(snapshot, hit.tool.name),
+        "rank": rank,
+        "score": hit.score,
+        "score_breakdown": evidence["score_breakdown"],
+        "semantic_evidence": semantics,
     }
-    if row.expanded_from:
-        record["expanded_from"] = _name(selection, row.expanded_from)
-    if row.suggestions:
-        record["suggestion_ids"] = list(row.suggestions[:_MOST_SUGGESTIONS])
-    if tool.safe_name not in selection.bound:
+    if hit.expanded_from:
+        record["expanded_from"] = _name(snapshot, hit.expanded_from)
+    if hit.suggestions:
+        record["suggestion_ids"] = list(hit.suggestions[:_MOST_SUGGESTIONS])
+    if hit.tool.safe_name not in bound:
         record["bound"] = False
     if _size(record) > _ROW_BYTES:
         record["score_breakdown"] = {k: v for k, v in record["score_breakdown"].items() if v}
@@ -114,11 +120,11 @@ def _row(selection: Selection, row: Hit, place: int) -> Record:
     return record
 
 
-def _name(selection: Selection, name: str | None) -> str | None:
+def _name(snapshot: Snapshot[Any], name: str | None) -> str | None:
     """Return a tool's name, or its safe name where the name is too long to record."""
     if name is None or _size(name) <= MAX_NAME_CHARS + len('""'):
         return name
-    return selection.snapshot.graph.tools[name].safe_name
+    return snapshot.graph.tools[name].safe_name
 
 
 def _clipped(word: str) -> str:

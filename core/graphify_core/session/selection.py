@@ -7,39 +7,58 @@ from uuid import uuid4
 
 from graphify_core.analysis.small_talk import is_small_talk
 from graphify_core.model.limits import MAX_REQUEST_CHARS, shorten
-from graphify_core.search.request import Allow, as_predicate, checked_request
+from graphify_core.model.tool import Tool
+from graphify_core.search.request import Allow, SearchRequest, as_predicate, checked_request
 from graphify_core.search.result import SearchResult
-from graphify_core.session.toolbox import Snapshot
+from graphify_core.session.record import Record, selection_record
+from graphify_core.session.snapshot import Snapshot
 
 Trigger = Literal["request", "search"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Selection:
-    """A ranking, and what was offered to the model because of it.
+    """The tools for one model call, and the ranking behind them.
+
+    `tools`, `added`, `result`, `is_new` and `record()` are public. The rest serves the adapters.
 
     Attributes:
         snapshot: The catalog.
-        request: The text that was searched for.
-        ranking: The result.
-        bound: The safe names of the catalog's tools that the model was given.
-        trigger: `request` for a user's turn, `search` for the model's own search.
+        request: The search that was run.
+        result: Its hits, their evidence and the verdict.
+        text: The user's message, or the model's query.
+        bound: The safe names of the catalog's tools that the model has.
+        trigger: `request` for a conversation's step, `search` for the model's own search.
         calls: The names of the tools that have succeeded in the conversation, oldest first.
-        context: The user's earlier turns, oldest first.
         replies: How many of the calls came before each of the model's replies. Only the last
             is read; it is a list so that copies of the selection share it, as they do `calls`.
         id: What ties the records of this selection together.
+        turn: What ties together the selections of one turn of the user's.
+        added: The tools that the model did not have at its last call.
+        is_new: Whether a turn began or the tools changed, so that it is worth recording.
     """
 
     snapshot: Snapshot[Any] = field(repr=False)
-    request: str = field(repr=False)
-    ranking: SearchResult = field(repr=False)
+    request: SearchRequest = field(repr=False)
+    result: SearchResult = field(repr=False)
+    text: str = field(repr=False)
     bound: tuple[str, ...]
     trigger: Trigger = "request"
-    calls: list[str] = field(default_factory=list)
-    context: tuple[str, ...] = field(default=(), repr=False)
-    replies: list[int] = field(default_factory=list)
+    calls: list[str] = field(default_factory=list, repr=False)
+    replies: list[int] = field(default_factory=list, repr=False)
     id: str = field(default_factory=lambda: uuid4().hex)
+    turn: str = field(default="", repr=False)
+    added: tuple[Tool, ...] = field(default=(), repr=False)
+    is_new: bool = True
+
+    @property
+    def tools(self) -> tuple[Tool, ...]:
+        """The catalog's tools that the model has, in the order that it was given them."""
+        return tuple(filter(None, map(self.snapshot.find, self.bound)))
+
+    def record(self) -> Record:
+        """Return the evidence as JSON data that is safe to trace: it holds no text of the user's."""
+        return selection_record(self.result, self.snapshot, self.bound, self.id, self.trigger)
 
     @property
     def previous(self) -> str | None:
@@ -58,7 +77,7 @@ class Selection:
 
 def choose(
     snapshot: Snapshot[Any],
-    request: str,
+    text: str,
     top_k: int,
     *,
     context: Sequence[str] | None = None,
@@ -67,30 +86,31 @@ def choose(
     token_budget: int | None = None,
     trigger: Trigger = "request",
 ) -> Selection:
-    """Rank the tools on offer. Small talk selects nothing, and no request is too long.
+    """Rank the tools on offer for one text, outside any session.
 
     Raises:
         ArgumentError: An argument has the wrong type or is out of range.
     """
-    notes = []
-    if isinstance(request, str) and len(request) > MAX_REQUEST_CHARS:
-        request = shorten(request)
-        notes.append("request_shortened")
-    allowed, offered = as_predicate(allow), snapshot.tools
-    search = checked_request(
-        request,
+    query, notes = searchable(text, snapshot) if isinstance(text, str) else (text, ())
+    request = checked_request(
+        query,
         top_k,
         context=context,
         history=history,
-        allow=lambda tool: tool.safe_name in offered and (allowed is None or allowed(tool)),
+        allow=snapshot.within(as_predicate(allow)),
         token_budget=token_budget,
     )
-    calls = [tool.name for tool in map(snapshot.find, search.history) if tool]
-    earlier = tuple(search.context)
-    if is_small_talk(request) and not snapshot.find(request.strip()):
-        search = replace(search, query="", context=(), history=())
-        notes.append("small_talk")
-    ranking = snapshot.graph.pipeline.search(search)
-    ranking = replace(ranking, notes=(*ranking.notes, *notes))
-    bound = tuple(row.tool.safe_name for row in ranking.hits)
-    return Selection(snapshot, request, ranking, bound, trigger, calls, earlier)
+    calls = [tool.name for tool in map(snapshot.find, request.history) if tool]
+    result = snapshot.graph.pipeline.search(request)
+    result = replace(result, notes=(*result.notes, *notes)) if notes else result
+    bound = tuple(hit.tool.safe_name for hit in result.hits)
+    return Selection(snapshot, request, result, query or text, bound, trigger, calls)
+
+
+def searchable(text: str, snapshot: Snapshot[Any]) -> tuple[str, tuple[str, ...]]:
+    """Return the text to search with, and any note on it. An agent's request is never too long."""
+    if len(text) > MAX_REQUEST_CHARS:
+        return shorten(text), ("request_shortened",)
+    if is_small_talk(text) and not snapshot.find(text.strip()):
+        return "", ("small_talk",)
+    return text, ()

@@ -2,9 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from hashlib import sha256
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any, Generic, Self, TypeVar
 
@@ -13,11 +11,12 @@ from graphify_core.ingest.collect import as_edge
 from graphify_core.ingest.options import GraphOptions, check_options
 from graphify_core.ingest.overlay import read_overlays
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME
-from graphify_core.ingest.sources.names import digest
+from graphify_core.ingest.sources.stated import as_statements
 from graphify_core.ingest.sources.values import as_name
 from graphify_core.model.errors import ArgumentError
-from graphify_core.model.tool import Tool, schema_tokens
-from graphify_core.session.recent import Recent
+from graphify_core.model.tool import Tool
+from graphify_core.session.lru import LRUCache
+from graphify_core.session.snapshot import Entry, Snapshot
 
 T = TypeVar("T")
 GraphSource = ToolGraph | Callable[[], ToolGraph]
@@ -42,79 +41,8 @@ class Framework(Generic[T]):
     rename: Callable[[T, str], T]
 
 
-@dataclass(frozen=True, slots=True)
-class Entry(Generic[T]):
-    """An indexed tool that can be run.
-
-    Attributes:
-        tool: The graph's tool.
-        given: The object that the user gave.
-        own_name: Its name in the framework.
-        offered: The framework's tool under its safe name.
-    """
-
-    tool: Tool
-    given: Any
-    own_name: str
-    offered: T
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot(Generic[T]):
-    """One graph and one list of tools.
-
-    Attributes:
-        graph: The graph.
-        entries: The tools that it holds, by safe name; `None` when only a graph was given.
-        unindexed: The given objects that it does not hold.
-    """
-
-    graph: ToolGraph
-    entries: Mapping[str, Entry[T]] | None = None
-    unindexed: tuple[Any, ...] = ()
-
-    @cached_property
-    def tools(self) -> Mapping[str, Tool]:
-        """The tools on offer, by safe name."""
-        if self.entries is None:
-            return {tool.safe_name: tool for tool in self.graph.tools.values()}
-        return {name: entry.tool for name, entry in self.entries.items()}
-
-    @cached_property
-    def costs(self) -> Mapping[str, int]:
-        """The estimated tokens of each tool's schema, by safe name."""
-        return {name: schema_tokens(tool) for name, tool in self.tools.items()}
-
-    @cached_property
-    def tokens(self) -> int:
-        """What offering every tool would cost."""
-        return sum(self.costs.values())
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A digest of the names on offer, the same in every process."""
-        return digest(" ".join(sorted(self.tools)))
-
-    def find(self, name: str) -> Tool | None:
-        """Return the tool on offer that has exactly this name or safe name."""
-        tool = self.tools.get(name) or self.graph.tools.get(name)
-        return tool if tool and tool.safe_name in self.tools else None
-
-    def entry(self, name: str) -> Entry[T]:
-        """Return a tool's entry.
-
-        Raises:
-            ArgumentError: No framework tool was given for that name.
-        """
-        if self.entries is None:
-            raise ArgumentError("Only a graph was given. Pass tools= too, to get tools back.")
-        if (tool := self.find(name)) is None:
-            raise ArgumentError(f"{name!r} is not one of the tools.")
-        return self.entries[tool.safe_name]
-
-
 class Toolbox(Generic[T]):
-    """Gives the current `Snapshot`, and builds a graph only for a catalog that is new.
+    """Gives the current `Snapshot`, and indexes only the tools that have changed.
 
     Args:
         framework: How to handle the tools.
@@ -140,9 +68,9 @@ class Toolbox(Generic[T]):
         options: GraphOptions | None = None,
     ) -> None:
         self._options: GraphOptions = {**(options or {})}
-        for key in self._options.keys() & {"k", "top_k", "similarity_top_k"}:
+        if counts := sorted(self._options.keys() & {"k", "top_k", "similarity_top_k"}):
             raise ArgumentError(
-                f"{key!r} is not an option here. The number of tools is k= on a retriever, "
+                f"{counts[0]!r} is not an option here. The number of tools is k= on a retriever, "
                 "and top_k= on the middleware and the Runnable."
             )
         check_options(self._options)
@@ -157,8 +85,8 @@ class Toolbox(Generic[T]):
         self._tools = _reusable(tools)
         self._graph = graph
         self._metadata = metadata
-        self._snapshots: Recent[tuple[object, Snapshot[T]]] = Recent(_CATALOGS_KEPT)
-        self._graphs: Recent[ToolGraph] = Recent(_CATALOGS_KEPT)
+        self._snapshots: LRUCache[tuple[object, Snapshot[T]]] = LRUCache(_CATALOGS_KEPT)
+        self._last: tuple[ToolGraph, dict[str, str]] | None = None
         self._building = Lock()
         self.seen: set[str] = set()
         self._strict = tools is not None
@@ -193,12 +121,12 @@ class Toolbox(Generic[T]):
         adopted = [(item, self._framework.adopt(item)) for item in items or ()]
         unindexed = [item for item, own in adopted if own is None]
         owned = [(i, own, self._framework.describe(own)) for i, own in adopted if own is not None]
-        whole: Snapshot[T] = Snapshot(graph or self._build([each for *_, each in owned]))
+        whole: Snapshot[T] = Snapshot(graph or self._indexed([each for *_, each in owned]))
         if items is None:
             return whole
         renamed = {
             (tool.annotations[ORIGINAL_NAME], tool.annotations.get("server", "")): tool
-            for tool in whole.tools.values()
+            for tool in whole.graph.tools.values()
             if ORIGINAL_NAME in tool.annotations
         }
         entries = {}
@@ -216,23 +144,49 @@ class Toolbox(Generic[T]):
             self.seen.add(name)
         return Snapshot(whole.graph, entries, tuple(unindexed))
 
-    def _build(self, described: list[dict[str, Any]]) -> ToolGraph:
-        content = sha256(repr(described).encode(errors="replace")).digest()
-        if graph := self._graphs.get(content):
-            return graph
-        metadata, options = self._metadata, self._options.copy()
-        if not self._strict:
-            # A mistyped name is an error at the start; a tool that leaves later is not.
-            names = {each["name"] for each in described}
-            metadata = {name: stated for name, stated in (metadata or {}).items() if name in names}
-            edges = map(as_edge, options.get("edges") or ())
-            options["edges"] = [edge for edge in edges if {edge.source, edge.target} <= names]
-            options["overlay"] = [each.lenient() for each in read_overlays(options["overlay"])]
-        graph = ToolGraph.from_tools(described, metadata=metadata, **options)
-        return self._graphs.put(content, graph)
+    def _indexed(self, described: list[dict[str, Any]]) -> ToolGraph:
+        """Return a graph of some tools, changing the last graph only where they differ from it."""
+        by_name: dict[str, list[dict[str, Any]]] = {}
+        for each in described:
+            by_name.setdefault(as_name(each["name"]), []).append(each)
+        # The texts are kept, and not the dicts, because a user may change a schema in place.
+        texts = {name: repr(group) for name, group in by_name.items()}
+        if self._last is None and self._strict:
+            graph = ToolGraph.from_tools(described, metadata=self._metadata, **self._options)
+        else:
+            graph, before = self._last or (self._empty_graph(), {})
+            stale = {
+                name for name in before.keys() | texts.keys() if before.get(name) != texts.get(name)
+            }
+            gone = [name for name, tool in graph.tools.items() if _source_name(tool) in stale]
+            changed = [each for name in by_name if name in stale for each in by_name[name]]
+            if stale:
+                if progress := self._options.get("progress"):
+                    progress(f"Indexing {len(changed):,} changed tools")
+                graph = graph.with_tools(changed, remove=gone)
+        self._last = graph, texts
+        return graph
+
+    def _empty_graph(self) -> ToolGraph:
+        """Return a graph with the options and no tools, so that no name is an error yet."""
+        overlays = [each.lenient() for each in read_overlays(self._options["overlay"])]
+        options: GraphOptions = {
+            **self._options,
+            "overlay": overlays,
+            "edges": None,
+            "progress": None,
+        }
+        pipeline = ToolGraph.from_tools([], **options).pipeline
+        edges = (*pipeline.settings.edges, *map(as_edge, self._options.get("edges") or ()))
+        changes = {"edges": edges, "metadata": as_statements(self._metadata)}
+        return ToolGraph(replace(pipeline, settings=pipeline.settings.model_copy(update=changes)))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy the objects that hold it, and the copies follow one list
+
+
+def _source_name(tool: Tool) -> str:
+    return str(tool.annotations.get(ORIGINAL_NAME, tool.name))
 
 
 def _reusable(tools: ToolSource | None) -> ToolSource | None:

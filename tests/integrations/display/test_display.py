@@ -10,7 +10,7 @@ from docs.draw_evidence import CHROMIUM, chromium
 from graphify_core.model.signals import SIGNALS
 from graphify_core.session.record import call_record, selection_record, trace_metadata
 from graphify_core.session.selection import choose
-from graphify_core.session.toolbox import Snapshot
+from graphify_core.session.snapshot import Snapshot
 from graphify_integrations import (
     ArgumentError,
     SourceError,

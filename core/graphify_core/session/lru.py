@@ -1,35 +1,30 @@
-"""A bounded memory, for facts about runs that may never say when they end."""
+"""A thread-safe LRU cache."""
 
-from collections import OrderedDict
 from collections.abc import Hashable
 from threading import Lock
 from typing import Generic, Self, TypeVar
 
+import cachetools
+
 V = TypeVar("V")
 
 
-class Recent(Generic[V]):
-    """A mapping that forgets its least recently used keys. Threads can share it."""
+class LRUCache(Generic[V]):
+    """cachetools' `LRUCache` behind a lock. It holds facts about runs whose end is never reported."""
 
     def __init__(self, size: int = 1024) -> None:
-        self._size = size
-        self._items: OrderedDict[Hashable, V] = OrderedDict()
+        self._items: cachetools.LRUCache[Hashable, V] = cachetools.LRUCache(size)
         self._lock = Lock()
 
     def get(self, key: Hashable) -> V | None:
         """Return a key's value, if it is still held."""
         with self._lock:
-            if key in self._items:
-                self._items.move_to_end(key)
             return self._items.get(key)
 
     def put(self, key: Hashable, value: V) -> V:
         """Hold a value, and return it."""
         with self._lock:
             self._items[key] = value
-            self._items.move_to_end(key)
-            if len(self._items) > self._size:
-                self._items.popitem(last=False)
         return value
 
     def pop(self, key: Hashable) -> V | None:

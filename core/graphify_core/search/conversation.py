@@ -1,0 +1,28 @@
+"""What a conversation says about the next tool, in the form that the stages read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+# Tools by name, or fields by key, each with a strength from 0 to about 1.
+Strengths = Mapping[str, float]
+
+# The score of a tool that a text plainly describes. A text whose best tool scores less, such as
+# "my id is 42", is weak evidence even for that tool.
+PLAIN_MATCH = 9.0
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationEvidence:
+    """A conversation as tool names and numbers. It holds none of the conversation's text.
+
+    Attributes:
+        mentions: For each signal of the `Mentions` stage, how strongly it points to each tool.
+        calls: The tools that were called. The latest have strength 1, and earlier ones less.
+        calls_this_turn: Those that succeeded since the user last spoke.
+        fields: The catalog's fields whose values were lately returned by a tool or passed to one.
+    """
+
+    mentions: Mapping[str, Strengths]
+    calls: Strengths
+    calls_this_turn: frozenset[str]
+    fields: Strengths

@@ -1,0 +1,47 @@
+"""The signals that come from a conversation's other messages, each read once when it arrived."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from graphify_core.search.stage import Stage
+from graphify_core.search.table import ScoreTable
+
+# The points for a tool of strength 1. The first three are fitted by `benchmarks.fit_runs`. The
+# recorded runs hold no example of the others, so each is set to pass a request's own best tool.
+POINTS = {
+    "earlier_turns": 6.0,
+    "assistant_text": 10.0,
+    "related_to_calls": 6.0,
+    "handoff": 30.0,
+    "custom_query": 30.0,
+    "named_in_result": 24.0,
+}
+_CANDIDATES = 20
+
+
+class Mentions(Stage):
+    """Finds and scores the tools that earlier messages point to. Outside a session it is idle."""
+
+    name = "mentions"
+
+    def retrieve(self, table: ScoreTable) -> None:
+        """Add the tools that the messages point to most strongly."""
+        if conversation := table.request.conversation:
+            totals: dict[int, float] = defaultdict(float)
+            for signal, strengths in conversation.mentions.items():
+                for name in strengths.keys() & table.index.ids.keys():
+                    totals[table.index.ids[name]] += (
+                        strengths[name] * POINTS[signal] * table.weight(signal)
+                    )
+            ranked = sorted((-total, tool_id) for tool_id, total in totals.items() if total)
+            table.retrieve([tool_id for _, tool_id in ranked], _CANDIDATES + table.request.top_k)
+
+    def score(self, table: ScoreTable) -> None:
+        """Give each source's points under its own signal."""
+        if not (conversation := table.request.conversation):
+            return
+        for signal, strengths in conversation.mentions.items():
+            if found := table.by_column(strengths):
+                points = np.array(list(found.values())) * (POINTS[signal] * table.weight(signal))
+                table.add(signal, list(found), points)

@@ -1,0 +1,28 @@
+"""`open_step`: the best tools for each clause of the request that no call has served yet."""
+
+import numpy as np
+
+from graphify_core.search.conversation import PLAIN_MATCH
+from graphify_core.search.stage import Stage
+from graphify_core.search.table import ScoreTable
+
+POINTS = 10.0
+_SERVED = 0.8  # the share of its points that a clause loses once its best tool has been called
+
+
+class OpenSteps(Stage):
+    """Moves a task with several steps on to the next one. Outside a session it is idle."""
+
+    name = "open_step"
+
+    def score(self, table: ScoreTable) -> None:
+        """Compare each tool with the best one for a clause, and take the clause that suits it most."""
+        if not (conversation := table.request.conversation):
+            return
+        relevance = np.maximum(table.clause_scores, 0)
+        closeness = relevance / np.maximum(relevance.max(axis=1, keepdims=True), PLAIN_MATCH)
+        called = table.by_column(dict.fromkeys(conversation.calls_this_turn, 1.0))
+        scored = closeness.shape[1]
+        served = closeness[:, [c for c in called if c < scored]].max(axis=1, initial=0.0)
+        strength = (closeness**2 * (1 - _SERVED * served)[:, None]).max(axis=0)
+        table.add(self.name, slice(scored), strength * (POINTS * table.weight(self.name)))

@@ -1,0 +1,168 @@
+"""One form for the messages of every provider and framework.
+
+The core imports none of them, so a message is read by the names of its fields, whether it is a
+dict or an object.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from graphify_core.model.errors import ArgumentError
+
+Role = Literal["user", "assistant", "tool", "summary"]
+
+# The key, in the artifact of a LangChain tool message, of the tools that it told the model about.
+FOUND = "graphify_found"
+# The generic tool through which `loading="dispatch"` runs the others.
+DISPATCH_NAME = "call_tool"
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("user", "human", "humanmessage", "humanmessagechunk"), "user"),
+    **dict.fromkeys(("assistant", "ai", "aimessage", "aimessagechunk", "model"), "assistant"),
+    **dict.fromkeys(("tool", "function", "toolmessage", "toolmessagechunk"), "tool"),
+}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_CALL_BLOCKS = ("tool_use", "function_call", "tool_call")
+
+
+class ToolCall(NamedTuple):
+    """A call that a model asked for."""
+
+    name: str
+    arguments: Mapping[str, Any]
+    id: str = ""
+
+
+class Message(NamedTuple):
+    """What selection reads of a message.
+
+    Attributes:
+        role: Who wrote it. A `summary` stands for earlier turns, and is no request.
+        text: Its text.
+        id: Its own id or, for a tool's result, the id of the call.
+        calls: The calls that an assistant's message asks for.
+        tool: For a result, the name of the tool, if the message gives it.
+        failed: Whether a result is an error.
+        found: For the result of a search, the tools that it found.
+    """
+
+    role: Role
+    text: str = ""
+    id: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    tool: str = ""
+    failed: bool = False
+    found: tuple[str, ...] = ()
+
+
+def read_message(item: Any) -> list[Message]:
+    """Read a message of OpenAI's chat or Responses API, of Anthropic's, or of LangChain.
+
+    A system message gives none, and one of Anthropic's that holds tool results gives several.
+
+    Raises:
+        ArgumentError: It is not a message.
+    """
+    if isinstance(item, Message):
+        return [item]
+    fields = _fields(item)
+    kind, content = (
+        str(fields.get("role") or fields.get("type") or "").lower(),
+        fields.get("content"),
+    )
+    if not kind:
+        raise ArgumentError(
+            f"Expected a message with a role, such as {{'role': 'user', 'content': '...'}}, "
+            f"not this {type(item).__name__}."
+        )
+    if kind == "function_call":
+        return [Message("assistant", calls=(_call(fields),))]
+    if kind == "function_call_output":
+        return [Message("tool", _text(fields.get("output")), str(fields.get("call_id") or ""))]
+    role, own_id = _ROLES.get(kind), str(fields.get("id") or "")
+    if role == "assistant":
+        blocks = [block for block in _blocks(content) if block.get("type") in _CALL_BLOCKS]
+        calls = map(_call, map(_as_fields, fields.get("tool_calls") or blocks))
+        return [Message(role, _text(content), own_id, tuple(calls))]
+    if role == "tool":
+        return [_result(fields)]
+    return _from_user(fields, own_id) if role else []
+
+
+def unwrap_dispatch(call: ToolCall) -> ToolCall:
+    """Return the real call inside a call of the generic tool, and any other call as it is."""
+    if call.name != DISPATCH_NAME or not isinstance(name := call.arguments.get("name"), str):
+        return call
+    return ToolCall(name, as_arguments(call.arguments.get("arguments")), call.id)
+
+
+def as_arguments(given: Any) -> Mapping[str, Any]:
+    """Return a call's arguments, which may be JSON text. Anything but an object gives none."""
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            given = json.loads(given)
+    return given if isinstance(given, Mapping) else {}
+
+
+def _as_fields(value: Any) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+
+
+def _fields(item: Any) -> Mapping[str, Any]:
+    """Take off the wrappings of LangChain's short and serialised forms."""
+    if isinstance(item, str):
+        return {"role": "user", "content": item}
+    if isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str):
+        return {"role": item[0], "content": item[1]}
+    fields = _as_fields(item)
+    if fields.get("type") == "constructor" and isinstance(path := fields.get("id"), list) and path:
+        return {"type": path[-1], **_as_fields(fields.get("kwargs"))}
+    if "content" not in fields and isinstance(fields.get("data"), Mapping):
+        return {"type": fields.get("type"), **fields["data"]}
+    return fields
+
+
+def _blocks(content: Any) -> list[Mapping[str, Any]]:
+    if not isinstance(content, list | tuple):
+        return []
+    return [{"type": "text", "text": b} if isinstance(b, str) else _as_fields(b) for b in content]
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    if isinstance(content, Mapping):  # a tool's result that was recorded as data
+        return json.dumps(content, default=str, skipkeys=True)
+    blocks = (block for block in _blocks(content) if block.get("type") in _TEXT_BLOCKS)
+    return "\n".join(str(block.get("text") or "") for block in blocks)
+
+
+def _call(fields: Mapping[str, Any]) -> ToolCall:
+    inner = _as_fields(fields.get("function")) or fields
+    arguments = as_arguments(inner.get("arguments") or inner.get("args") or inner.get("input"))
+    call_id = fields.get("call_id") or fields.get("id") or ""
+    return ToolCall(str(inner.get("name") or ""), arguments, str(call_id))
+
+
+def _result(fields: Mapping[str, Any]) -> Message:
+    artifact = fields.get("artifact")
+    found = artifact.get(FOUND) if isinstance(artifact, Mapping) else None
+    return Message(
+        "tool",
+        _text(fields.get("content")),
+        str(fields.get("tool_call_id") or fields.get("tool_use_id") or ""),
+        tool=str(fields.get("name") or ""),
+        failed=fields.get("status") == "error" or fields.get("is_error") is True,
+        found=tuple(map(str, found)) if isinstance(found, list | tuple) else (),
+    )
+
+
+def _from_user(fields: Mapping[str, Any], own_id: str) -> list[Message]:
+    text, blocks = _text(fields.get("content")), _blocks(fields.get("content"))
+    results = [_result(block) for block in blocks if block.get("type") == "tool_result"]
+    if results and not text:
+        return results
+    is_summary = _as_fields(fields.get("additional_kwargs")).get("lc_source") == "summarization"
+    return [*results, Message("summary" if is_summary else "user", text, own_id)]

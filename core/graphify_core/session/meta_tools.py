@@ -1,0 +1,108 @@
+"""The two tools that a session adds of its own, and what it tells a model about the others."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rapidfuzz import fuzz, process, utils
+
+from graphify_core.analysis.tokenizer import words
+from graphify_core.model.result import Json
+from graphify_core.model.tool import Tool
+from graphify_core.session.allow import Allowed
+from graphify_core.session.evidence import tool_text
+from graphify_core.session.messages import DISPATCH_NAME
+from graphify_core.session.selection import choose
+from graphify_core.session.snapshot import Snapshot
+
+SEARCH_DESCRIPTION = (
+    "Find more tools. Only a few of the available tools are shown to you, so search before you "
+    "say that something cannot be done. Name the action and the thing, such as 'cancel order'. "
+    "The tools that it finds can be called straight afterwards."
+)
+DISPATCH_FUNCTION: Json = {
+    "name": DISPATCH_NAME,
+    "description": "Run a tool that a search found or a message announced, and that is not in your list.",
+    "parameters": {
+        "type": "object",
+        "properties": {
+            "name": {"type": "string", "description": "The tool's name."},
+            # Text, because Gemini and OpenAI's strict mode both refuse an open object.
+            "arguments": {"type": "string", "description": "Its arguments, as a JSON object."},
+        },
+        "required": ["name", "arguments"],
+    },
+}
+ANNOUNCEMENT = f"More tools are available. Run one with {DISPATCH_NAME}. Their definitions are:"
+
+_MOST_AREAS = 25
+_LONGEST_AREA = 24
+_LONGEST_LINE = 240
+_LONGEST_NAME = 80
+_NEAREST = 3
+_MISSPELLING = 80  # how alike, in percent, a name and its misspelling are
+
+
+def search_function(name: str, snapshot: Snapshot[Any], allow: Allowed | None) -> Json:
+    """Return the search tool's definition. It names the areas that hold an allowed tool."""
+    areas = []
+    for area, tool_ids in snapshot.areas.items():
+        if allow is None or any(map(allow, map(snapshot.graph.pipeline.index.tool, tool_ids))):
+            # A catalog wrote this, so only its words are passed on.
+            areas.append(" ".join(words(area))[:_LONGEST_AREA])
+        if len(areas) > _MOST_AREAS:
+            areas[-1] = "and more"
+            break
+    listed = ", ".join(dict.fromkeys(filter(None, areas)))
+    query = {"type": "string", "description": "What the tool must do."}
+    return {
+        "name": name,
+        "description": f"{SEARCH_DESCRIPTION} There are tools for: {listed}."
+        if listed
+        else SEARCH_DESCRIPTION,
+        "parameters": {"type": "object", "properties": {"query": query}, "required": ["query"]},
+    }
+
+
+def search_reply(tools: Sequence[Tool], *, dispatched: bool = False) -> str:
+    """Tell the model what its search found. The schemas are included only for dispatch."""
+    if not tools:
+        return "No tool matches. Try other words."
+    if dispatched:
+        return announcement(tools)
+    lines = (f"- {' '.join(tool_text(tool).split())[:_LONGEST_LINE]}" for tool in tools)
+    return "\n".join(["You can now call these tools:", *lines])
+
+
+def announcement(tools: Iterable[Tool]) -> str:
+    """Describe tools that the model can only reach through the generic tool."""
+    functions = (json.dumps(t.to_function(), ensure_ascii=False, default=str) for t in tools)
+    return "\n".join([ANNOUNCEMENT, *functions])
+
+
+def unavailable(name: str) -> str:
+    """Say that a tool is unknown or denied, without saying which."""
+    return f"No tool named {name[:_LONGEST_NAME]!r} is available."
+
+
+def refusal(
+    name: str, snapshot: Snapshot[Any], allow: Allowed | None, search_name: str | None
+) -> tuple[str, list[str]]:
+    """Answer a call to a tool that is unknown or denied. Return the text and the tools it suggests."""
+    alike = process.extract(
+        name[:_LONGEST_NAME],
+        list(snapshot.ids),
+        scorer=fuzz.ratio,
+        processor=utils.default_process,
+        score_cutoff=_MISSPELLING,
+        limit=None,
+    )
+    spelled = snapshot.permitted((each for each, *_ in alike), allow)[:1]
+    ranked = choose(snapshot, name[:_LONGEST_NAME], _NEAREST, allow=allow).bound
+    nearest = list(dict.fromkeys([*spelled, *ranked]))[:_NEAREST]
+    sentences = [unavailable(name)]
+    if nearest:
+        sentences.append(f"The nearest are: {', '.join(nearest)}.")
+    if search_name:
+        sentences.append(f"Use {search_name} to find others.")
+    return " ".join(sentences), nearest
