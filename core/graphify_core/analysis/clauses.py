@@ -1,57 +1,153 @@
-"""Where the clauses of a request end."""
+"""The last step of parsing: spans to clauses, one for each thing that a request asks for.
 
-from itertools import groupby
+A span that asks for nothing is background, and every clause borrows its words.
+"""
 
-from graphify_core.analysis import english, grammar, korean
-from graphify_core.analysis.scanner import Token
-from graphify_core.analysis.segment import Segment
-from graphify_core.analysis.vocabulary import Vocabulary
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-_JOINING = frozenset({",", "and", "or", "nor"})
+from graphify_core.analysis import grammar
+from graphify_core.analysis.language import Language
+from graphify_core.analysis.quantity import wanted_shape
+from graphify_core.analysis.tokens import NO_VERB, Actions, Span
+from graphify_core.analysis.values import OPAQUE
+from graphify_core.analysis.word import Word
+from graphify_core.model.tool import Shape
 
-
-def segments(tokens: list[Token], vocabulary: Vocabulary) -> list[Segment]:
-    """Cut a request into segments, and find the verb and the negation of each."""
-    found = []
-    for run, question in _cut(tokens, vocabulary):
-        segment = Segment(run)
-        if segment.is_korean:
-            korean.read(segment, vocabulary, question=question)
-        else:
-            english.read(segment, question=question)
-        found.append(segment)
-    if any(token.negated for token in tokens):
-        _negate_lists(tokens)
-    return found
+_MAX_CLAUSES = 12
+# The weight of a word that a clause borrows.
+_BACKGROUND = 0.7
+_ANTECEDENT = 0.9  # when the clause has no noun of its own, as in "close it"
 
 
-def _negate_lists(tokens: list[Token]) -> None:
-    """Rule out all of "not `a_b`, `c_d` or `eF`", but only the first of "not `a_b`, `c_d`"."""
-    for is_list, run in groupby(tokens, lambda t: bool(t.identifier) or t.text in _JOINING):
-        members = list(run)
-        names = [token for token in members if token.identifier]
-        if is_list and names and names[0].negated:
-            between = members[members.index(names[0]) : members.index(names[-1])]
-            is_contrast = [token.text for token in between if not token.identifier] == [","]
-            for name in names:
-                name.negated = name.raw == names[0].raw or not is_contrast
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """One thing that a request asks for.
+
+    Attributes:
+        words: Its own words, then those that it borrows from the background.
+        actions: What is to be done, likeliest first; empty when it does not say.
+        shape: How much should come back.
+        many: Whether it is about several entities; `None` when it does not say.
+        hints: Words in the names of the fields that would take its values, such as `email`.
+        identifiers: How many of its values are ids or names.
+        loose_identifiers: How many of those have no noun beside them to say what they identify.
+    """
+
+    words: tuple[Word, ...]
+    actions: Actions = ()
+    shape: Shape = "unknown"
+    many: bool | None = None
+    hints: tuple[str, ...] = ()
+    identifiers: int = 0
+    loose_identifiers: int = 0
 
 
-def _cut(tokens: list[Token], vocabulary: Vocabulary) -> list[tuple[list[Token], bool]]:
-    runs: list[tuple[list[Token], bool]] = []
-    run: list[Token] = []
-    for position, token in enumerate(tokens, 1):
-        if not token.pause:
-            run.append(token)
-        if token.text == "," and len(run) == 1 and run[0].text == "no":
-            ends = True  # an answer, which negates nothing after it
-        elif token.text == "," or (token.text in grammar.CONJUNCTIONS and not token.inside):
-            ends = english.starts_clause(tokens[position : position + 4])
-        elif token.pause or token.text.isascii():
-            ends = token.pause
-        else:
-            ends = korean.ends_clause(token, tokens[position : position + 1], vocabulary)
-        if ends:
-            runs.append((run, token.text == "?"))
-            run = []
-    return [(run, question) for run, question in [*runs, (run, False)] if run]
+def read_clauses(spans: list[Span], languages: Sequence[Language]) -> tuple[Clause, ...]:
+    """Return a clause for each span that asks for something, or else one for all the spans."""
+    asking = [span for span in spans if span.is_request and span.words]
+    asking = [span for span in asking if span is asking[0] or not _only_names(span)]
+    asking = asking[:_MAX_CLAUSES]
+    background = [span for span in spans if span not in asking]
+    implied = _implied_actions(background)
+    if not asking:
+        return (_merged_clause(spans, implied, languages),)
+    clauses = []
+    for span in asking:
+        context = background if span.focus.weights else _antecedents(span, spans, background)
+        clauses.append(_clause_in_context(span, context, span.actions or implied, languages))
+    return tuple(clauses)
+
+
+def _only_names(span: Span) -> bool:
+    """Say whether a clause only names what an earlier one makes: "call it Roadmap"."""
+    verb = span.texts[span.verb :][:2]
+    return span.verb >= 0 and verb in (["call", "it"], ["name", "it"], ["title", "it"])
+
+
+def _implied_actions(background: list[Span]) -> Actions:
+    """Return the first actions that a span implies without a verb, as "it should be blue" does."""
+    for span in background:
+        if span.actions and span.verb == NO_VERB:
+            return span.actions
+    return ()
+
+
+def _antecedents(span: Span, spans: list[Span], background: list[Span]) -> list[Span]:
+    """Return the spans where the object of "close it" may be: earlier ones, and the background."""
+    earlier = spans[: spans.index(span)]
+    return earlier + [other for other in background if other not in earlier]
+
+
+def _merged_clause(spans: list[Span], implied: Actions, languages: Sequence[Language]) -> Clause:
+    """Read all the spans as one clause, which is about the first entity that they name."""
+    actions = next((span.actions for span in spans if span.is_request), implied)
+    lead = max(spans, key=lambda span: span.focus.is_entity, default=None)
+    words: list[Word] = []
+    for span in spans:
+        words += span.words if span is lead else _with_focus_scaled(span.words, 0.0)
+    return _clause(spans, lead, words, actions, languages)
+
+
+def _clause_in_context(
+    span: Span, context: list[Span], actions: Actions, languages: Sequence[Language]
+) -> Clause:
+    """Read a span as a clause, with the words of other spans at a lower weight."""
+    spans = [span, *context]
+    lead = max(spans, key=_strength_of_focus)
+    share = _BACKGROUND if span.focus.weights else _ANTECEDENT
+    words = span.words.copy() if span is lead else _with_focus_scaled(span.words, 0.5)
+    for other in context:
+        words += _borrowed_words(other, share, keeps_focus=other is lead)
+    return _clause(spans, lead, words, actions, languages)
+
+
+def _strength_of_focus(span: Span) -> tuple[bool, bool]:
+    return span.focus.is_entity, bool(span.focus.weights)
+
+
+def _with_focus_scaled(words: list[Word], factor: float) -> list[Word]:
+    return [word._replace(focus=word.focus * factor) if word.focus else word for word in words]
+
+
+def _borrowed_words(span: Span, share: float, *, keeps_focus: bool) -> list[Word]:
+    """Return a span's words as another clause sees them: lighter, and without a requested verb."""
+    return [
+        # This is several times as fast as `_replace`.
+        Word(text, synonyms, weight * share, focus if keeps_focus else 0.0, False, *rest)
+        for text, synonyms, weight, focus, is_verb, *rest in span.words
+        if not (is_verb and span.is_request)
+    ]
+
+
+def _clause(
+    spans: list[Span],
+    lead: Span | None,
+    words: list[Word],
+    actions: Actions,
+    languages: Sequence[Language],
+) -> Clause:
+    values = [token.value for span in spans for token in span.tokens if token.value]
+    identifiers = sum(map(OPAQUE.__contains__, values))
+    wants_contents = bool(lead and lead.focus.wants_contents)
+    shape, many = wanted_shape(spans, words, actions, identifiers, languages, wants_contents)
+    if wants_contents:
+        words = [word._replace(focus=0.0) if word.given else word for word in words]
+    if many and actions[:1] == ("read",):
+        actions = ("search", *actions[1:])
+    if actions[:1] == ("delete",):
+        # Taking a star away is unstarring.
+        words = [w._replace(meaning=(*w.meaning, f"un{w.text}")) if w.focus else w for w in words]
+    loose_identifiers = _loose(identifiers, words)
+    return Clause(
+        tuple(words), actions, shape, many, _hints(values), identifiers, loose_identifiers
+    )
+
+
+def _hints(values: list[str]) -> tuple[str, ...]:
+    return tuple([hint for kind in values for hint in grammar.VALUE_FIELDS.get(kind, ())])
+
+
+def _loose(identifiers: int, words: list[Word]) -> int:
+    """Return how many identifiers are left when each noun with a value has taken one."""
+    return max(identifiers - sum([word.given for word in words]), 0) if identifiers else 0

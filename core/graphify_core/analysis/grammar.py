@@ -1,73 +1,56 @@
-"""The closed word classes and the verbs, read from the data files."""
+"""The word classes that language-neutral code may use.
 
-from collections.abc import Iterator
-from importlib.resources import files
-from typing import cast
+Names, paths and field names of APIs are English, and other languages are translated into English
+API words, so most classes are English. `english/grammar.tsv` lists and describes them.
+"""
 
-from graphify_core.analysis.tokenizer import stem
+from graphify_core.analysis.english import inflection, lexicon
+from graphify_core.analysis.languages import LANGUAGES
 from graphify_core.model.tool import Action
 
+# Classes to which every language adds.
+STOP_WORDS = frozenset(word for language in LANGUAGES for word in language.stop_words)
+ASSENT = frozenset(word for language in LANGUAGES for word in language.assent)
 
-def data_rows(name: str) -> Iterator[tuple[str, str]]:
-    """Yield the two columns of each row of a packaged data file."""
-    text = files(__package__).joinpath("data", name).read_text(encoding="utf-8")
-    for line in text.splitlines():
-        if line and not line.startswith("#"):
-            left, right = line.split("\t")
-            yield left, right
-
-
-_ROWS = list(data_rows("grammar.tsv"))
-
-
-def _class(*names: str) -> frozenset[str]:
-    return frozenset(word for name, row in _ROWS if name in names for word in row.split())
-
-
-DETERMINERS = _class("determiner")
-DEFINITE = _class("definite")
-PREPOSITIONS = _class("preposition")
-AUXILIARIES = _class("auxiliary")
-QUESTIONS = _class("question")
-ASKING = _class("asking")
-CONJUNCTIONS = _class("conjunction")
-OPENERS = _class("opener")
-LEADING_IN = _class("leading_in")
-PARTICLES = _class("particle")
-WISHES = _class("wish")
-NEGATIONS = _class("negation")
-ANAPHORS = _class("anaphor")
-ASSENT = _class("assent")
-PAST = _class("past")
-ASIDES = _class("aside", "month")
-MONTHS = _class("month")
-NAMING = _class("naming")
-SAYING = _class("saying")
-SINGLE_WORDS = _class("single")
-LIST_WORDS = _class("list")
-COUNT_WORDS = _class("count")
-MASS_NOUNS = _class("mass")
-BULK_WORDS = _class("bulk")
-IDENTIFIER_WORDS = _class("identifier")
-NOMINAL_VERBS = _class("nominal")
-ENVELOPE_WORDS = _class("envelope")
-MODIFIERS = _class("modifier")
-KOREAN_QUESTIONS = _class("korean_question")
-KOREAN_PARTICLES = _class("korean_particle")
-KOREAN_ENDINGS = _class("korean_ending")
-
-SHAPE_WORDS = SINGLE_WORDS | LIST_WORDS | COUNT_WORDS
-GENERIC_WORDS = _class("generic")
-GENERIC_TERMS = frozenset(map(stem, GENERIC_WORDS))
-STOP_WORDS = _class(
-    *("determiner", "preposition", "pronoun", "auxiliary", "question", "conjunction", "wish"),
-    *("opener", "negation", "anaphor", "naming", "saying", "filler", "korean_question"),
-)
-
-VERBS: dict[str, tuple[Action, ...]] = {
-    verb: cast(tuple[Action, ...], tuple(actions.split()))
-    for actions, verbs in data_rows("verbs.tsv")
-    for verb in verbs.split()
-}
-VERB_STEMS = {stem(verb): actions for verb, actions in reversed(VERBS.items())}
+# Verbs, and the actions that they stand for.
 READING: frozenset[Action] = frozenset({"read", "search"})
+VERBS = lexicon.VERBS
+VERB_STEMS = lexicon.VERB_STEMS
+GENERIC_WORDS = lexicon.CLASSES["generic"]
+GENERIC_TERMS = lexicon.GENERIC_TERMS
+NOMINAL_VERBS = lexicon.NOMINAL_VERBS
+PAST = lexicon.PAST
+is_adverb = inflection.is_adverb
+is_verbal_adjective = lexicon.is_verbal_adjective
+
+# Words that say how much is wanted or returned.
+SHAPE_WORDS = lexicon.SHAPE_WORDS
+SINGLE_WORDS = lexicon.CLASSES["single"]
+COUNT_WORDS = lexicon.CLASSES["count"]
+AMOUNT_WORDS = COUNT_WORDS | lexicon.CLASSES["amount"]
+LIST_NOUNS = lexicon.CLASSES["list_noun"]
+LIST_REQUESTS = lexicon.CLASSES["list_request"]
+LIST_VERBS = lexicon.CLASSES["list_verb"]
+LIST_HINTS = lexicon.CLASSES["list"] | lexicon.CLASSES["list_hint"]
+UNIVERSALS = lexicon.CLASSES["universal"]
+BULK_WORDS = lexicon.CLASSES["bulk"]
+MASS_NOUNS = lexicon.CLASSES["mass"]
+
+# Words in and around a noun phrase.
+COORDINATORS = lexicon.CLASSES["coordinator"]
+MODIFIERS = lexicon.MODIFIERS
+NOT_DISTINCTIVE = lexicon.CLASSES["not_distinctive"]
+NOT_RESOURCES = lexicon.CLASSES["not_resource"]
+QUALIFIER_OPENERS = lexicon.PREPOSITIONS | lexicon.CLASSES["relative"]
+PARTITIVE = lexicon.PARTITIVE
+POSSESSIVE = lexicon.POSSESSIVE
+
+# Words of field names.
+VALUE_FIELDS = lexicon.VALUE_FIELDS
+IDENTIFIER_WORDS = lexicon.IDENTIFIER_WORDS
+OPAQUE_ID_WORDS = lexicon.CLASSES["opaque_id"]
+ENVELOPE_WORDS = lexicon.CLASSES["envelope"]
+PAGING_WORDS = lexicon.CLASSES["paging"]
+TOTAL_WORDS = lexicon.CLASSES["total"]
+PAYLOAD_FIELDS = lexicon.CLASSES["payload"]
+NAME_FIELDS = lexicon.CLASSES["name_field"]

@@ -1,82 +1,73 @@
 """The one tokenizer: text to words, and words to the terms that are indexed and searched."""
 
 import re
-import threading
 import unicodedata
-from functools import lru_cache
-from itertools import chain
+from functools import cache, lru_cache
 
-import Stemmer
+from graphify_core.analysis.english.inflection import is_plural, singular, stem
+from graphify_core.analysis.languages import TRANSLATED
 
+__all__ = ["ANALYZER_VERSION", "is_plural", "normalise", "singular", "stem", "words"]
+
+# Stored wherever terms are stored. Raise it with any change that gives some text other terms.
 ANALYZER_VERSION = 1
-HANGUL = "\uac00-\ud7a3"
-UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u0e00-\u0e7f"  # kana, Han and Thai
 
-_RUN = re.compile(rf"[{HANGUL}]+|[{UNSPACED}]+|(?:[^\W_{HANGUL}{UNSPACED}]|[\u0900-\u0dff])+")
-_ASCII_RUN = re.compile("[A-Za-z0-9]+")  # the same as `_RUN` on ASCII, and faster
-_HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z][a-z\d]*|\d+")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_IS_HANGUL = re.compile(f"[{HANGUL}]").match
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
-_IRREGULAR = {"people": "person", "children": "child", "indices": "index", "series": "series"}
-_NOT_PLURAL = ("ss", "us", "sis", "news", "alias", "tls", "dns", "sms", "gas", "ios", "aws")
-_FIELDS_OF_STUDY = ("ysics", "atics", "omics", "ytics", "thics", "litics", "onics", "etics")
-_CACHE_SIZE = 1 << 17
+# Ranges for a character class. Kana, Han and Thai are written without spaces between words.
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u0e00-\u0e7f"
+TRANSLATED_SCRIPTS = tuple("-".join(language.script) for language in TRANSLATED)
+# A word ends where one of these scripts starts or stops, even without a space.
+SEPARATE_SCRIPTS = (*TRANSLATED_SCRIPTS, _UNSPACED)
+INDIC = "\u0900-\u0dff"  # these scripts have vowel signs, which `\w` does not match
 
-_stemmer = Stemmer.Stemmer("english", 0)
-_stemmer_lock = threading.Lock()  # a Snowball stemmer keeps its work in the instance
+_CAMEL_CASE_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z][a-z\d]*|\d+")
+_PUNCTUATION_TO_SPACE = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 
 
 def normalise(text: str) -> str:
     """Fold away accents, full-width forms and curly apostrophes; keep the letter case."""
     if text.isascii():
         return text
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", plain).replace("\u2019", "'")
 
 
 def words(text: str) -> list[str]:
     """Split prose or an identifier into lower-case words: `renewTLSCert` gives three."""
-    runs = _ASCII_RUN.findall(text) if text.isascii() else _RUN.findall(normalise(text))
-    return list(chain.from_iterable(map(_split, runs)))
+    if not text.isascii():
+        return _unicode_words(normalise(text))
+    runs = text.encode().translate(_PUNCTUATION_TO_SPACE).decode().split()
+    if text.islower():
+        return runs
+    found = []
+    for run in runs:
+        if run.islower():
+            found.append(run)
+        else:
+            found += _split_camel_case(run)
+    return found
 
 
-@lru_cache(_CACHE_SIZE)
-def _split(run: str) -> tuple[str, ...]:
-    if _IS_UNSPACED(run):
-        # These scripts mark no word ends, and most of their words are two characters long.
-        return tuple(run[start : start + 2] for start in range(max(1, len(run) - 1)))
-    if run.isascii() and not run.islower():
-        return tuple(part.lower() for part in _HUMP.findall(run))
-    return (run.casefold(),)
+def _unicode_words(text: str) -> list[str]:
+    found: list[str] = []
+    for unspaced, run in _unicode_run().findall(text):
+        if unspaced:
+            # Most words of these scripts are two characters long, so each pair counts as a word.
+            found += [unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1))]
+        elif run.isascii() and not run.islower():
+            found += _split_camel_case(run)
+        else:
+            found.append(run.casefold())
+    return found
 
 
-@lru_cache(_CACHE_SIZE)
-def stem(word: str) -> str:
-    """Return the term that a lower-case word is indexed under."""
-    with _stemmer_lock:
-        return str(_stemmer.stemWord(singular(word)))
+@cache
+def _unicode_run() -> re.Pattern[str]:
+    """Compile on first use, because wide character ranges take several milliseconds each."""
+    translated = "|".join(f"[{script}]+" for script in TRANSLATED_SCRIPTS)
+    other = rf"(?:[^\W_{''.join(SEPARATE_SCRIPTS)}]|[{INDIC}])+"
+    return re.compile(f"([{_UNSPACED}]+)|({translated}|{other})")
 
 
-@lru_cache(_CACHE_SIZE)
-def singular(word: str) -> str:
-    """Return the singular of an English noun; any other word comes back unchanged."""
-    if word in _IRREGULAR:
-        return _IRREGULAR[word]
-    if len(word) < 3 or not word.endswith("s") or word.endswith(_NOT_PLURAL + _FIELDS_OF_STUDY):
-        return word
-    if word.endswith("ies") and len(word) > 4 and not word.endswith(("ovies", "okies", "alories")):
-        return word[:-3] + "y"
-    if word.endswith(("sses", "shes", "xes", "tuses", "iases", "nches", "tches", "rches")):
-        return word[:-2]
-    return word[:-1]
-
-
-def is_plural(word: str) -> bool:
-    """Say whether a word looks like an English plural."""
-    return singular(word) != word
-
-
-def is_korean(word: str) -> bool:
-    """Say whether a word from `words` is written in Hangul."""
-    return _IS_HANGUL(word) is not None
+@lru_cache(1 << 17)
+def _split_camel_case(run: str) -> tuple[str, ...]:
+    return tuple(map(str.lower, _CAMEL_CASE_PART.findall(run)))

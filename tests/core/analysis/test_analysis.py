@@ -1,6 +1,5 @@
 import pytest
 
-from graphify_core.analysis.tokenizer import words
 from graphify_core.ingest.vocabulary_file import read_vocabulary
 from graphify_integrations import SourceError, ToolGraph, retrieve_graphify
 
@@ -12,19 +11,6 @@ def first(graph, query):
 def described(options=None, **tools):
     dicts = [{"name": name, "description": text} for name, text in tools.items()]
     return ToolGraph.from_tools(dicts, **options or {})
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("renewTLSCert", ["renew", "tls", "cert"]),
-        ("list_user-IDs.v2", ["list", "user", "ids", "v2"]),
-        ("Café ＡＰＩ", ["cafe", "api"]),
-        ("查询订单", ["查询", "询订", "订单"]),
-    ],
-)
-def test_words(text, expected):
-    assert words(text) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,83 @@
+"""Finding the words and phrases of the dictionary, such as "get rid of", among some tokens."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from graphify_core.analysis.english import lexicon
+from graphify_core.analysis.english.inflection import stem, stem_all
+from graphify_core.analysis.tables import Row
+from graphify_core.analysis.tokens import Token
+from graphify_core.analysis.word import Meaning
+
+_LONGEST_OBJECT = 5  # in tokens, between a verb and its particle
+
+
+class PhraseDictionary:
+    """Phrases and their synonyms. A phrase matches as it is written, or else by its stems."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._as_written = dict(rows)
+        self._by_stems: dict[str, str] = {}
+        self._prefixes: set[str] = set()  # the stems of each incomplete start of a phrase
+        stems = stem_all(set(" ".join(self._as_written).split()))
+        for phrase, synonyms in rows:
+            first, *rest = phrase.split()
+            key = stems[first]
+            for word in rest:
+                self._prefixes.add(key)
+                key = f"{key} {stems[word]}"
+            self._by_stems[key] = synonyms
+        self._entry = lru_cache(1 << 14)(self._look_up_word)
+
+    def mark(self, tokens: list[Token]) -> None:
+        """Give the first token of each longest phrase its synonyms, and mark the phrase."""
+        for start, token in enumerate(tokens):
+            if token.in_phrase:
+                continue
+            token.synonyms, may_continue = self._entry(token.text)
+            if may_continue and not self._mark_phrase(tokens, start) and token.is_content:
+                self._mark_split_verb(tokens, start)
+
+    def _look_up_word(self, word: str) -> tuple[Meaning, bool]:
+        """Return a word's own synonyms, and whether a longer phrase starts with it."""
+        return self._synonyms([word]), stem(word) in self._prefixes
+
+    def _synonyms(self, phrase: Sequence[str]) -> Meaning:
+        found = self._as_written.get(" ".join(phrase))
+        return tuple((found or self._by_stems.get(" ".join(map(stem, phrase)), "")).split())
+
+    def _mark_phrase(self, tokens: list[Token], start: int) -> bool:
+        """Mark the longest phrase of several words at `start`, and say whether there is one."""
+        key, end = stem(tokens[start].text), 0
+        for position in range(start + 1, len(tokens)):
+            key = f"{key} {stem(tokens[position].text)}"
+            if key in self._by_stems:
+                end = position + 1
+            if key not in self._prefixes:
+                break
+        if not end:
+            return False
+        tokens[start].synonyms = self._synonyms([token.text for token in tokens[start:end]])
+        tokens[start].starts_phrase = True
+        for later in tokens[start + 1 : end]:
+            later.in_phrase = True
+        return True
+
+    def _mark_split_verb(self, tokens: list[Token], start: int) -> None:
+        """Mark a phrasal verb with its object in the middle, as in "turn the alarm off"."""
+        verb = tokens[start]
+        for position, later in enumerate(
+            tokens[start + 2 : start + 2 + _LONGEST_OBJECT], start + 2
+        ):
+            if later.is_punctuation or later.text in lexicon.CONJUNCTIONS:
+                return
+            is_particle = later.text in lexicon.PARTICLES or (
+                later.text in ("on", "in") and _ends_sentence(tokens, position)
+            )
+            if is_particle and (synonyms := self._synonyms([verb.text, later.text])):
+                verb.synonyms = synonyms
+                verb.starts_phrase = later.in_phrase = True
+
+
+def _ends_sentence(tokens: list[Token], position: int) -> bool:
+    return position + 1 == len(tokens) or tokens[position + 1].is_punctuation

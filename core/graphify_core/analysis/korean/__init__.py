@@ -1,0 +1,1 @@
+"""Korean, which is translated into English API words, stem by stem."""
