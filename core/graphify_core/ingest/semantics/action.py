@@ -8,28 +8,35 @@ from graphify_core.ingest.semantics.wording import Wording
 from graphify_core.model.tool import Action, Shape, Tool
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY", "TRACE")
-_LISTING_VERBS = ("list", "search", "browse", "enumerate", "discover", "filter")
 
 
 def base_action(tool: Tool, wording: Wording) -> Action:
     """Return the action, with `read` standing for `search` too until the shape is known."""
-    hints = tool.annotations
-    if wording.method in _READING_METHODS or hints.get("readOnlyHint") is True:
+    read_only = tool.annotations.get("readOnlyHint")
+    if wording.method in _READING_METHODS or read_only is True:
         return "read"
     if wording.method == "DELETE":
         return "delete"
-    actions = grammar.VERBS.get(wording.verb, ())
+    actions = grammar.VERBS.get(wording.verb)
     if not actions:
-        return _without_verb(tool, wording)
-    if wording.method in ("PUT", "PATCH"):
-        keeps = wording.method == "PUT" or actions[0] == "action"
-        return actions[0] if keeps and actions[0] not in grammar.READING else "update"
-    if actions[0] in grammar.READING:
-        writes = hints.get("readOnlyHint") is False or (wording.method and len(actions) > 1)
-        return "action" if writes else "read"
-    if wording.method == "POST" and actions[1:] == ("action",) and _is_command(wording):
+        return _action_without_verb(tool, wording)
+    return _action_of_verb(actions, wording, is_said_to_write=read_only is False)
+
+
+def _action_of_verb(
+    actions: tuple[Action, ...], wording: Wording, is_said_to_write: bool
+) -> Action:
+    """Take the verb's likeliest action, unless the HTTP method or an annotation rules it out."""
+    likeliest, method = actions[0], wording.method
+    if method == "PATCH":
+        return "action" if likeliest == "action" else "update"
+    if likeliest in grammar.READING:
+        if method == "PUT":
+            return "update"
+        return "action" if is_said_to_write or (method and len(actions) > 1) else "read"
+    if method == "POST" and actions[1:] == ("action",) and _is_command(wording):
         return "action"
-    return actions[0]
+    return likeliest
 
 
 def _is_command(wording: Wording) -> bool:
@@ -38,12 +45,14 @@ def _is_command(wording: Wording) -> bool:
     return bool(ending) and (ending[0] == wording.verb or not is_plural(ending[-1]))
 
 
-def _without_verb(tool: Tool, wording: Wording) -> Action:
+def _action_without_verb(tool: Tool, wording: Wording) -> Action:
     if wording.method in ("PUT", "PATCH"):
         return "update"
     if wording.method and wording.path:
         last = wording.path[-1]
-        return "update" if last.parameter else "create" if is_plural(last.words[-1]) else "action"
+        if last.parameter:
+            return "update"
+        return "create" if is_plural(last.words[-1]) else "action"
     if not grammar.SHAPE_WORDS.isdisjoint(wording.name):
         return "read"
     writes = tool.annotations.get("readOnlyHint") is False or wording.method
@@ -51,38 +60,61 @@ def _without_verb(tool: Tool, wording: Wording) -> Action:
 
 
 def result_shape(action: Action, wording: Wording, payload: Payload) -> Shape:
-    """Return how much a tool gives back, by its name, then its response, then its plurals."""
+    """Return how much a tool gives back, by the first rule that fits, from surest to weakest."""
     if action not in grammar.READING and action != "unknown":
         return "mutation"
-    last = wording.path[-1] if wording.path else None
-    named = (*naming_words(wording.name), *wording.gloss)
-    is_keyed = bool(last and last.parameter)
-    if not is_keyed and "count" in (*named, *wording.headline[:1], *(last.words if last else ())):
+    name = naming_words(wording.name)
+    named = name + wording.gloss
+    if _says_count(wording, named):
         return "count"
     if payload.shape in ("list", "count") and not payload.whole:
         return payload.shape
-    if action == "search" or _says_list(wording):
+    if action == "search" or _says_list(wording, name):
         return "list"
     if payload.shape == "single" or not grammar.SINGLE_WORDS.isdisjoint(named):
         return "single"
     if payload.shape == "list":
-        said = (*(last.words if last else named), *wording.headline[1:4])
-        return "list" if "list" in said or any(map(_is_many, said)) else "single"
-    if is_keyed:
+        return _shape_of_object_with_list(wording, named)
+    return _shape_without_schema(action, wording, named)
+
+
+def _is_keyed(wording: Wording) -> bool:
+    """Say whether a path ends in a parameter, as `/orders/{id}` does."""
+    return bool(wording.path and wording.path[-1].parameter)
+
+
+def _says_count(wording: Wording, named: tuple[str, ...]) -> bool:
+    ending = wording.path[-1].words if wording.path else ()
+    has_word = not grammar.COUNT_WORDS.isdisjoint(named + wording.headline[:1] + ending)
+    return has_word and not _is_keyed(wording)
+
+
+def _says_list(wording: Wording, name: tuple[str, ...]) -> bool:
+    return (
+        wording.verb in grammar.LIST_VERBS
+        or not grammar.LIST_NOUNS.isdisjoint(name[-1:] + wording.headline[:1] + wording.gloss)
+        or not grammar.BULK_WORDS.isdisjoint(name)
+    )
+
+
+def _shape_of_object_with_list(wording: Wording, named: tuple[str, ...]) -> Shape:
+    """Let plurals decide whether an object that holds an array is a list or one entity."""
+    terms = (wording.path[-1].words if wording.path else named) + wording.headline[1:4]
+    is_list = not grammar.LIST_NOUNS.isdisjoint(terms) or any(map(_is_many, terms))
+    return "list" if is_list else "single"
+
+
+def _shape_without_schema(action: Action, wording: Wording, named: tuple[str, ...]) -> Shape:
+    if _is_keyed(wording):
         return "single"
-    if "list" in wording.headline[:4] or "all" in (*named, *wording.headline[:2]):
+    if not grammar.LIST_NOUNS.isdisjoint(wording.headline[:4]):
         return "list"
-    nouns = last.words if last else [word for word in named if word != wording.verb]
+    if not grammar.UNIVERSALS.isdisjoint(named + wording.headline[:2]):
+        return "list"
+    nouns = wording.path[-1].words if wording.path else [w for w in named if w != wording.verb]
     if nouns and _is_many(nouns[-1]):
         return "list"
     return "unknown" if action == "unknown" else "single"
-
-
-def _says_list(wording: Wording) -> bool:
-    named = naming_words(wording.name)
-    said = (*named[-1:], *wording.headline[:1], *wording.gloss)
-    listing = wording.verb in _LISTING_VERBS or "list" in said
-    return listing or not grammar.BULK_WORDS.isdisjoint(named)
 
 
 def _is_many(word: str) -> bool:

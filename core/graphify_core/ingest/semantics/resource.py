@@ -5,13 +5,14 @@ from functools import lru_cache
 from itertools import dropwhile, pairwise, takewhile
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.tokenizer import is_plural, singular, stem, words
-from graphify_core.ingest.semantics.wording import Step, Wording
+from graphify_core.analysis.tokenizer import is_plural, singular, words
+from graphify_core.ingest.semantics.wording import PathSegment, Wording
 from graphify_core.model.tool import Tool
 
-_NOT_NOUNS = grammar.STOP_WORDS | grammar.SHAPE_WORDS | grammar.MODIFIERS | {"id", "ids", "tool"}
-_QUALIFIERS = grammar.PREPOSITIONS | {"that", "which"}
-_PLAIN_VERBS = grammar.GENERIC_WORDS - {"post"}
+_NOT_NOUNS = grammar.STOP_WORDS | grammar.SHAPE_WORDS | grammar.MODIFIERS | grammar.NOT_RESOURCES
+_METHOD_WORDS = ("post", "put")  # HTTP methods that open a name without being its verb
+_PLAIN_VERBS = grammar.GENERIC_WORDS - {"post"}  # the one HTTP method that is also a resource
+_AFTER_NOUN_IN_PATH = grammar.QUALIFIER_OPENERS - {grammar.PARTITIVE}
 _LONGEST_RESOURCE = 3
 _TERSE = 6  # a summary of so few words names nothing but the tool's own resource
 _SHORTEST_ABBREVIATION = 3
@@ -19,16 +20,17 @@ _SHORTEST_ABBREVIATION = 3
 
 def naming_words(name: Sequence[str]) -> tuple[str, ...]:
     """Cut a name before its qualifier: `get_user_by_email` is about `get user`."""
-    for position, word in enumerate(name[2:], 2):
-        if word in _QUALIFIERS and name[position - 1] not in grammar.SHAPE_WORDS:
-            return tuple(name[:position])
+    if not grammar.QUALIFIER_OPENERS.isdisjoint(name):
+        for position, word in enumerate(name[2:], 2):
+            if word in grammar.QUALIFIER_OPENERS and name[position - 1] not in grammar.SHAPE_WORDS:
+                return tuple(name[:position])
     return tuple(name)
 
 
 def primary_resource(wording: Wording) -> str:
-    """Return the thing that a tool acts on, in singular snake case, or an empty string."""
+    """Return the entity that a tool acts on, in singular snake case, or an empty string."""
     nouns = (
-        _from_path(wording)
+        (wording.path and _from_path(wording))
         or _from_name(wording.name, wording.verb)
         or _from_name(wording.headline, wording.verb)[:_LONGEST_RESOURCE]
     )
@@ -36,6 +38,7 @@ def primary_resource(wording: Wording) -> str:
 
 
 def _nouns(phrase: Iterable[str], verb: str = "") -> list[str]:
+    """Return the singular of each noun in a phrase, leaving out its verb."""
     kept = list(filter(_may_be_noun, phrase))
     if verb in kept:
         kept.remove(verb)
@@ -45,21 +48,20 @@ def _nouns(phrase: Iterable[str], verb: str = "") -> list[str]:
 
 @lru_cache(1 << 16)
 def _may_be_noun(word: str) -> bool:
-    if word in _NOT_NOUNS or word.isdigit():
-        return False
-    is_derived = any(word.endswith(end) and len(word) > len(end) + 3 for end in ("able", "ed"))
-    return not (is_derived and stem(word) in grammar.VERB_STEMS)
+    return not (word in _NOT_NOUNS or word.isdigit() or grammar.is_verbal_adjective(word))
 
 
 def _from_name(name: Sequence[str], verb: str) -> list[str]:
+    """Return the nouns after the verb of a name, or else those before it."""
     name = naming_words(name)
-    at = name.index(verb) if verb in name else -1
-    after = name[1:] if at < 0 and name[:1] in (("post",), ("put",)) else name[at + 1 :]
-    return _nouns(after, verb if at < 0 else "") or _nouns(name[: max(at, 0)])
+    if verb not in name:
+        return _nouns(name[1:] if name and name[0] in _METHOD_WORDS else name)
+    position = name.index(verb)
+    return _nouns(name[position + 1 :]) or _nouns(name[:position])
 
 
-def _step_nouns(step: Step, verb: str) -> list[str]:
-    phrase = list(takewhile(lambda word: word == "of" or word not in _QUALIFIERS, step.words))
+def _segment_nouns(segment: PathSegment, verb: str) -> list[str]:
+    phrase = list(takewhile(lambda word: word not in _AFTER_NOUN_IN_PATH, segment.words))
     if not phrase:
         return []
     is_command = phrase[0] in grammar.VERBS and phrase[0] not in grammar.NOMINAL_VERBS
@@ -74,7 +76,7 @@ def _object(headline: Sequence[str]) -> list[str]:
         return []
     phrase: list[str] = []
     for word in headline[1:]:
-        if word == "s":  # "a user's keys" are keys
+        if word == grammar.POSSESSIVE:  # "a user's keys" are keys
             phrase = []
         elif phrase and _ends_phrase(phrase[-1], word):
             break
@@ -89,44 +91,65 @@ def _ends_phrase(last: str, word: str) -> bool:
 
 
 def _from_path(wording: Wording) -> list[str]:
-    phrases = [nouns for step in wording.path if (nouns := _step_nouns(step, wording.verb))]
+    """Return the nouns of the last path segment that has any, corrected by the name and summary."""
+    phrases = [nouns for part in wording.path if (nouns := _segment_nouns(part, wording.verb))]
     if not phrases:
         return []
     described = _object(wording.headline)
-    if not any(_spells(word, phrases[-1][-1]) for word in described):
-        # The path ends in a key or a format that the summary passes over: `releases/tags/{tag}`.
-        ends = [n for n, p in enumerate(phrases, 1) if described and _spells(described[-1], p[-1])]
-        if ends and not is_plural((wording.path[-1].words or ("",))[-1]):
-            phrases = phrases[: ends[-1]]
-        elif described and _is_terse_without(wording.headline, phrases[-1][-1]):
+    last_noun = phrases[-1][-1]
+    if described and not _mentions(described, last_noun):
+        if shorter := _up_to_noun(phrases, described[-1], wording.path[-1]):
+            phrases = shorter
+        elif len(wording.headline) <= _TERSE and not _mentions(wording.headline, last_noun):
             return described
-    nouns = phrases[-1]
-    named = _from_name(wording.name, wording.verb)
-    said = list(map(singular, wording.headline))
+    if missing := _word_left_off(phrases[-1], wording):
+        return [*phrases[-1], missing]
+    return _in_full(phrases, described, _from_name(wording.name, wording.verb))
+
+
+def _up_to_noun(phrases: list[list[str]], noun: str, last: PathSegment) -> list[list[str]]:
+    """Cut a path after the summary's noun, if it ends in a mere key: `releases/tags/{tag}`."""
+    if last.words and is_plural(last.words[-1]):
+        return []
+    ends = [end for end, phrase in enumerate(phrases, 1) if _spells(noun, phrase[-1])]
+    return phrases[: ends[-1]] if ends else []
+
+
+def _word_left_off(nouns: list[str], wording: Wording) -> str:
+    """Return a noun that both name and summary add to the path's: "request", after `pulls`."""
     for first, second in pairwise(map(singular, wording.name)):
-        # Name and summary may agree on a word that the path leaves off: `pulls`, "pull request".
-        is_said = (first, second) in pairwise(said) and _may_be_noun(second)
-        if first == nouns[-1] and is_said and second not in (wording.verb, *nouns):
-            return [*nouns, second]
+        is_addition = first == nouns[-1] and second not in (wording.verb, *nouns)
+        in_summary = is_addition and (first, second) in pairwise(map(singular, wording.headline))
+        if in_summary and _may_be_noun(second):
+            return second
+    return ""
+
+
+def _in_full(phrases: list[list[str]], described: list[str], named: list[str]) -> list[str]:
+    """Spell out `repo` as the summary does, and add the parent's noun if the name has it too."""
+    nouns = phrases[-1]
     if described and _spells(described[-1], nouns[-1]):
         named = [described[-1] if word == nouns[-1] else word for word in named]
         nouns = [*nouns[:-1], described[-1]]
-    # The parent is part of the resource when the name says so: `member delivery`.
     parent = phrases[-2][-1:] if len(phrases) > 1 else []
     return parent + nouns if parent and named[-len(nouns) - 1 :] == parent + nouns else nouns
 
 
-def _is_terse_without(headline: Sequence[str], noun: str) -> bool:
-    return len(headline) <= _TERSE and not any(_spells(word, noun) for word in headline)
+def _mentions(phrase: Sequence[str], noun: str) -> bool:
+    return any(_spells(word, noun) for word in phrase)
 
 
 def _spells(word: str, noun: str) -> bool:
+    """Say whether a word is a noun of a path, its plural, or what that noun abbreviates."""
     return singular(word) == noun or (len(noun) >= _SHORTEST_ABBREVIATION and word.startswith(noun))
 
 
 def path_module(wording: Wording) -> str:
     """Return the first fixed segment of a tool's path."""
-    return next(("_".join(step.words) for step in wording.path if step.words), "")
+    for segment in wording.path:
+        if segment.words:
+            return "_".join(segment.words)
+    return ""
 
 
 def module(tool: Tool, wording: Wording) -> str:
