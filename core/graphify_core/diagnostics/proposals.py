@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.tokenizer import is_korean, is_plural, singular, stem, words
+from graphify_core.analysis.languages import is_translated
+from graphify_core.analysis.tokenizer import is_plural, singular, stem, words
 from graphify_core.analysis.word import Word
 from graphify_core.diagnostics.rank_trace import RankTrace
 from graphify_core.ingest.semantics.contract import is_opaque
@@ -85,7 +86,7 @@ def _alias(at: RankTrace) -> Proposal | None:
 
 
 def _is_telling(word: Word) -> bool:
-    is_plain = not word.text or is_korean(word.text) or stem(word.text) in grammar.GENERIC_TERMS
+    is_plain = not word.text or is_translated(word.text) or stem(word.text) in grammar.GENERIC_TERMS
     return word.weight > _VALUE_WEIGHT and not is_plain
 
 
@@ -131,9 +132,10 @@ def _shape(at: RankTrace) -> Proposal | None:
     head = stem(tool.resource.rpartition("_")[2])
     numbers = {is_plural(word) for word in read_wording(tool).headline if stem(word) == head}
     supported = {
-        "list": "list" in own or True in numbers,
-        "single": numbers == {False} and {"list", "search", "all"}.isdisjoint(own),
-        "count": "count" in own or "number" in own,
+        "list": not grammar.LIST_NOUNS.isdisjoint(own) or True in numbers,
+        "single": numbers == {False}
+        and (grammar.LIST_REQUESTS | grammar.UNIVERSALS).isdisjoint(own),
+        "count": not grammar.AMOUNT_WORDS.isdisjoint(own),
     }
     if wanted in supported and (supported[wanted] or tool.shape == "unknown"):
         hint = ", which its own wording suggests too" * supported[wanted]

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from graphify_core.analysis.request import ParsedQuery
+from graphify_core.analysis.values import masked
 from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.index.index import Index
 from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.model.limits import shorten
 from graphify_core.search.learning.commands import command_terms
 from graphify_core.search.learning.restraint import is_destructive, may_precede
-from graphify_core.search.learning.terms import hashed, masked, request_terms, term_weight
+from graphify_core.search.learning.terms import hashed, request_terms, term_weight
 from graphify_core.search.request import checked_request
 
 

@@ -34,7 +34,7 @@ FIELDS = (
 # The parts in which two adjacent terms are also indexed as one term, such as "pull request".
 _PHRASES = (Part.NAME, Part.HEADLINE, Part.RESOURCE, Part.ALIAS, Part.EXAMPLE)
 # `action_match` and `shape_match` already account for these, so they are no share of a name.
-_NOT_NAMING = grammar.GENERIC_TERMS | {stem(w) for w in (*grammar.SHAPE_WORDS, "id", "api")}
+_NOT_NAMING = grammar.GENERIC_TERMS | set(map(stem, grammar.SHAPE_WORDS | grammar.NOT_DISTINCTIVE))
 
 
 def build_postings(

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphify_core.analysis.small_talk import SMALL_TALK
 from graphify_core.index.embedding.cache import Vectors
 from graphify_core.index.embedding.embedder import Embedder
-from graphify_core.index.embedding.texts import SMALL_TALK, tool_text
+from graphify_core.index.embedding.texts import tool_text
 from graphify_core.index.index import Index
 from graphify_core.ingest.options import Progress
 

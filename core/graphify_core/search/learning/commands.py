@@ -9,8 +9,7 @@ from itertools import zip_longest
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.request import Clause, ParsedQuery
-from graphify_core.analysis.tokenizer import is_korean, is_plural, stem, words
-from graphify_core.analysis.vocabulary import korean_terms
+from graphify_core.analysis.tokenizer import is_plural, stem, words
 from graphify_core.analysis.word import Word
 from graphify_core.index.index import Index
 
@@ -42,18 +41,11 @@ def _may_be_noun(verb: Word, after: Word | None, index: Index) -> bool:
 
 
 def _jargon(request: ParsedQuery, index: Index) -> list[str]:
-    """Return an unknown word that stands where a verb does: last in Korean, and otherwise first."""
+    """Return an unknown word that stands where the request's language puts its verb."""
     said = [word for word in request.words if word.text and word.text not in grammar.ASSENT]
     # In "fraud orders this week" the first word qualifies a plural, and orders nothing.
     if not said or any(w.focus == 1 and is_plural(w.text) and not w.given for w in said):
         return []
-    if is_korean(said[-1].text):
-        holders = (each for each in words(request.text)[::-1] if is_korean(each))
-        last = next((each for each in holders if said[-1].text in korean_terms(each)), "")
-        found = [] if index.vocabulary.korean_pieces(last) else list(korean_terms(last))
-    else:
-        first = said[0]
-        describes = first.definite or first.past or first.text in grammar.MODIFIERS
-        is_known = any(stem(each) in index.postings.terms for each in first.meaning)
-        found = [] if describes or is_known or first.weight < 1 else [first.text]
+    language = index.vocabulary.language_of(said[-1].text)
+    found = language.unknown_verb(said, words(request.text), index.postings.terms)
     return [each for each in found if stem(each) not in index.postings.terms]

@@ -3,7 +3,6 @@
 The hashes are stored, so `hashed` must give the same result for ever.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from hashlib import blake2b
@@ -19,28 +18,12 @@ GENERIC_WEIGHT = 0.3  # "get" and "show" say little about which tool is meant
 _HASH_BYTES = 8
 _MOST_WORDS = 100
 _VALUE_WEIGHT = 0.5  # a word that weighs no more is part of a value, a title or a message
-# Ranking gives doubtful text the benefit of the doubt. What is stored cannot, so these go further.
-_QUOTED = re.compile(
-    '"[^"]*"|`[^`]*`|\u201c[^\u201c\u201d]*\u201d|\u00ab[^\u00ab\u00bb]*\u00bb'
-    "|\u201e[^\u201e\u201c]*\u201c|\u300c[^\u300c\u300d]*\u300d"
-)
-_UNSPACED = re.compile(r"\S+")
-_ASCII_RUN = re.compile("[!-~]+")
-_SYMBOL_INSIDE = re.compile(r"\w[,.:'()-]*[!$%&*;<>?@\[\]^{|}~][!-/:-@\[-`{-~]*\w", re.ASCII)
-_STAND_IN = '"0"'
 
 
 @lru_cache(1 << 14)
 def hashed(key: bytes, text: str) -> str:
     """Return the keyed hash of a term."""
     return blake2b(text.encode(errors="replace"), key=key, digest_size=_HASH_BYTES).hexdigest()
-
-
-def masked(text: str) -> str:
-    """Replace quotations, Windows paths, and runs such as `Xk9$mPq` that may be passwords."""
-    text = _QUOTED.sub(_STAND_IN, text)
-    text = _UNSPACED.sub(lambda run: _STAND_IN if "\\" in run[0] else run[0], text)
-    return _ASCII_RUN.sub(lambda run: _STAND_IN if _SYMBOL_INSIDE.search(run[0]) else run[0], text)
 
 
 def request_terms(request: ParsedQuery) -> Iterator[tuple[Word, Mapping[str, str]]]:
