@@ -45,9 +45,7 @@ class Clause:
 
 def read_clauses(spans: list[Span], languages: Sequence[Language]) -> tuple[Clause, ...]:
     """Return a clause for each span that asks for something, or else one for all the spans."""
-    asking = [span for span in spans if span.is_request and span.words]
-    asking = [span for span in asking if span is asking[0] or not _only_names(span)]
-    asking = asking[:_MAX_CLAUSES]
+    asking = [span for span in spans if span.is_request and span.words][:_MAX_CLAUSES]
     background = [span for span in spans if span not in asking]
     implied = _implied_actions(background)
     if not asking:
@@ -57,12 +55,6 @@ def read_clauses(spans: list[Span], languages: Sequence[Language]) -> tuple[Clau
         context = background if span.focus.weights else _antecedents(span, spans, background)
         clauses.append(_clause_in_context(span, context, span.actions or implied, languages))
     return tuple(clauses)
-
-
-def _only_names(span: Span) -> bool:
-    """Say whether a clause only names what an earlier one makes: "call it Roadmap"."""
-    verb = span.texts[span.verb :][:2]
-    return span.verb >= 0 and verb in (["call", "it"], ["name", "it"], ["title", "it"])
 
 
 def _implied_actions(background: list[Span]) -> Actions:
@@ -86,7 +78,7 @@ def _merged_clause(spans: list[Span], implied: Actions, languages: Sequence[Lang
     words: list[Word] = []
     for span in spans:
         words += span.words if span is lead else _with_focus_scaled(span.words, 0.0)
-    return _clause(spans, lead, words, actions, languages)
+    return _clause(spans, words, actions, languages)
 
 
 def _clause_in_context(
@@ -99,7 +91,7 @@ def _clause_in_context(
     words = span.words.copy() if span is lead else _with_focus_scaled(span.words, 0.5)
     for other in context:
         words += _borrowed_words(other, share, keeps_focus=other is lead)
-    return _clause(spans, lead, words, actions, languages)
+    return _clause(spans, words, actions, languages)
 
 
 def _strength_of_focus(span: Span) -> tuple[bool, bool]:
@@ -121,23 +113,13 @@ def _borrowed_words(span: Span, share: float, *, keeps_focus: bool) -> list[Word
 
 
 def _clause(
-    spans: list[Span],
-    lead: Span | None,
-    words: list[Word],
-    actions: Actions,
-    languages: Sequence[Language],
+    spans: list[Span], words: list[Word], actions: Actions, languages: Sequence[Language]
 ) -> Clause:
     values = [token.value for span in spans for token in span.tokens if token.value]
     identifiers = sum(map(OPAQUE.__contains__, values))
-    wants_contents = bool(lead and lead.focus.wants_contents)
-    shape, many = wanted_shape(spans, words, actions, identifiers, languages, wants_contents)
-    if wants_contents:
-        words = [word._replace(focus=0.0) if word.given else word for word in words]
+    shape, many = wanted_shape(spans, words, actions, identifiers, languages)
     if many and actions[:1] == ("read",):
         actions = ("search", *actions[1:])
-    if actions[:1] == ("delete",):
-        # Taking a star away is unstarring.
-        words = [w._replace(meaning=(*w.meaning, f"un{w.text}")) if w.focus else w for w in words]
     loose_identifiers = _loose(identifiers, words)
     return Clause(
         tuple(words), actions, shape, many, _hints(values), identifiers, loose_identifiers

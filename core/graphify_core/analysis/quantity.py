@@ -18,13 +18,12 @@ def wanted_shape(
     actions: Actions,
     identifiers: int,
     languages: Sequence[Language],
-    wants_contents: bool,
 ) -> tuple[Shape, bool | None]:
     """Return the shape of result that a clause wants, and whether it is about several entities."""
     tokens = _asking_tokens(spans)
     terms = _terms(tokens, words)
     marks_plural = any(language.marks_plural(tokens) for language in languages)
-    many = wants_contents or _is_many(_head(words), terms, identifiers, marks_plural)
+    many = _is_many(_head(words), terms, identifiers, marks_plural)
     if actions and actions[0] not in grammar.READING:
         return "mutation", many
     if not terms.isdisjoint(grammar.COUNT_WORDS):

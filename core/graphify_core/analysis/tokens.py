@@ -53,12 +53,10 @@ class Focus(NamedTuple):
     Attributes:
         weights: `HEAD` or `QUALIFIER`, by the position of each of its tokens.
         is_entity: Whether some tool of the catalog acts on what it names.
-        wants_contents: Whether the request is for what it contains: "who is in group 7?"
     """
 
     weights: dict[int, float]
     is_entity: bool = False
-    wants_contents: bool = False
 
 
 class Span:

@@ -107,7 +107,6 @@ def test_users_extend_the_vocabulary(tmp_path):
         ("write in the memo", "update_memo"),
         ("write a memo", "create_memo"),
         ("the pump is stopped, bring it up", "start_pump"),
-        ("do we have a memo about tea?", "list_memos"),
     ],
 )
 def test_what_exists_or_is_done_already(query, wanted):

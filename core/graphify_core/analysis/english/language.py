@@ -16,13 +16,6 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _SPELLED_OUT = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'d": "would", "'m": "am"}
 _BEFORE_NOT = {"ca": "can", "wo": "will"}
 _LOOKAHEAD = 4  # how many tokens after a comma or a conjunction may show that a clause starts
-# Whether such a thing exists is found out by searching.
-_EXISTENCE = {
-    ("do", "we", "have"),
-    ("do", "i", "have"),
-    ("is", "there", "a"),
-    ("is", "there", "an"),
-}
 
 # The weight of a word that says less about the tool than most.
 _LITERAL = 0.25
@@ -102,10 +95,6 @@ class English(Language):
             not is_verb and nouns.is_definite(span.tokens, position),
         )
         return (word,)
-
-    def marks_plural(self, tokens: list[Token]) -> bool:
-        """Take a question whether something exists for a search."""
-        return tuple(token.text for token in tokens[:3]) in _EXISTENCE
 
     def asks_for_number(self, tokens: list[Token]) -> bool:
         """Accept "the number of users", but not "the number of the user"."""

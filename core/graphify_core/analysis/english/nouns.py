@@ -27,13 +27,8 @@ def find_focus(span: Span, is_entity: IsEntity) -> Focus:
             if is_entity(tokens[position].text, tokens[position].synonyms):
                 # "The subnet of the network" is about a network, if no tool acts on subnets.
                 weights = dict.fromkeys(first + phrase, QUALIFIER) | {position: HEAD}
-                return Focus(weights, True, _asks_for_contents(span.texts[: first[0]]))
+                return Focus(weights, True)
     return Focus(dict.fromkeys(first, QUALIFIER) | dict.fromkeys(first[-1:], HEAD))
-
-
-def _asks_for_contents(opening: list[str]) -> bool:
-    texts = [text for text in opening if text not in lexicon.DETERMINERS]
-    return texts[-1:] in (["in"], ["inside"], ["on"]) and not {"what", "who"}.isdisjoint(texts)
 
 
 def _noun_phrases(tokens: list[Token], verb: int) -> Iterator[list[int]]:

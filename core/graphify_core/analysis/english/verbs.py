@@ -16,8 +16,6 @@ _OBJECTS = frozenset({"it", "them", "him", "her"})
 _INDEFINITE = frozenset({"a", "an", "another", "new"})
 _OBLIGATIONS = frozenset({"should", "must"})
 _CONTRASTS = frozenset({"just", "only", "but", "instead", "use", "try"})
-_AWAY = frozenset({"off", "out", "away"})
-_CHANGED = frozenset({("is", "now"), ("are", "now"), ("from", "now"), ("a", "new")})
 
 _QUESTION_OPENERS = lexicon.QUESTIONS | lexicon.CLASSES["asking"]
 _CLAUSE_OPENERS = lexicon.QUESTIONS | lexicon.NEGATIONS | _SPEAKERS
@@ -91,7 +89,7 @@ def read_verb(span: Span) -> None:
     else:
         position, actions = _find_verb(span.tokens)
         if position != NO_VERB:
-            span.verb, span.actions = _choose_sense(span, position, actions)
+            span.verb, span.actions = position, _choose_sense(span, position, actions)
         elif span.is_question:
             span.actions = READ
     span.is_request = bool(span.actions) or not lexicon.WISHES.isdisjoint(span.texts)
@@ -170,36 +168,24 @@ def _is_wanted_state(tokens: list[Token], position: int) -> bool:
     return before in ("be", "it", "them", "needs", "need", "help") or position == len(tokens) - 1
 
 
-def _choose_sense(span: Span, position: int, actions: Actions) -> tuple[int, Actions]:
-    """Let the words around a verb choose among its senses."""
-    tokens = span.tokens
-    verb = tokens[position]
-    after = span.texts[position + 1 : position + 7] or [""]
-    if verb.text in ("stop", "quit") and after[0].endswith("ing"):
-        # "Stop watching" means "unwatch".
-        undone = tokens[position + 1]
-        undone.synonyms = (f"un{stem(undone.text)}", "remove", "delete", *undone.synonyms)
-        return position + 1, _UNDO
+def _choose_sense(span: Span, position: int, actions: Actions) -> Actions:
+    """Let a verb's prefix or its object choose among its senses."""
+    verb = span.tokens[position]
     if verb.text.startswith("un") and verb.text[2:] in lexicon.VERBS:  # "unlock" undoes "lock"
         verb.synonyms = (*verb.synonyms, verb.text[2:])
-        return position, tuple(dict.fromkeys((*actions[:1], *_UNDO)))
-    if actions[:2] == ("read", "create") and after[0] in _INDEFINITE:  # "open a ticket"
-        return position, ("create",)
-    if actions is _WRITE and not _AWAY.isdisjoint(after):
-        return position, _UNDO
-    subject = span.texts[:position]
-    if not _OBLIGATIONS.isdisjoint(subject[-1:]) and {*_SPEAKERS, "you"}.isdisjoint(subject):
-        # "The hook should post to ..." describes a thing as it is to become.
-        return NO_VERB, _CHANGE
-    return position, actions
+        return tuple(dict.fromkeys((*actions[:1], *_UNDO)))
+    has_new_object = not _INDEFINITE.isdisjoint(span.texts[position + 1 : position + 2])
+    if actions[:2] == ("read", "create") and has_new_object:  # "open a ticket"
+        return ("create",)
+    return actions
 
 
 def implied_actions(texts: list[str]) -> Actions:
     """Return what a span with no verb of its own calls for: "it should be blue" is a change."""
     pairs = set(pairwise(texts))
-    if ("should", "not") in pairs or ("no", "longer") in pairs or ("not", "want") in pairs:
+    if ("no", "longer") in pairs or ("not", "want") in pairs:
         return _UNDO
-    if not _OBLIGATIONS.isdisjoint(texts) or not pairs.isdisjoint(_CHANGED):
+    if not _OBLIGATIONS.isdisjoint(texts):
         return _CHANGE
     if any(first in lexicon.WISHES and second in _INDEFINITE for first, second in pairs):
         return ("create", "read")
