@@ -30,6 +30,7 @@ def read_spans(tokens: list[Token], vocabulary: Vocabulary, is_entity: IsEntity)
 
 def _cut(tokens: list[Token], vocabulary: Vocabulary) -> list[Span]:
     """End a span at any punctuation but a comma, and wherever a language's rules say so."""
+    default = vocabulary.default
     spans = []
     so_far: list[Token] = []
     for position, token in enumerate(tokens):
@@ -38,7 +39,8 @@ def _cut(tokens: list[Token], vocabulary: Vocabulary) -> list[Span]:
         if token.is_punctuation and token.text != ",":
             ends = True
         else:
-            ends = vocabulary.language_of(token.text).ends_span(tokens, position, so_far)
+            language = vocabulary.language_of(token.text) if token.is_translated else default
+            ends = language.ends_span(tokens, position, so_far)
         if ends and so_far:
             spans.append(Span(so_far, token.text == "?"))
             so_far = []

@@ -10,6 +10,8 @@ from graphify_core.analysis.tokens import Token
 from graphify_core.analysis.word import Meaning
 
 _LONGEST_OBJECT = 5  # in tokens, between a verb and its particle
+_FINAL_PARTICLES = ("on", "in")  # prepositions, unless they end the sentence
+_PARTICLE_STEMS = frozenset(map(stem, (*lexicon.PARTICLES, *_FINAL_PARTICLES)))
 
 
 class PhraseDictionary:
@@ -18,13 +20,13 @@ class PhraseDictionary:
     def __init__(self, rows: Sequence[Row]) -> None:
         self._as_written = dict(rows)
         self._by_stems: dict[str, str] = {}
-        self._prefixes: set[str] = set()  # the stems of each incomplete start of a phrase
+        self._next_stems: dict[str, set[str]] = {}  # what may follow each start of a phrase
         stems = stem_all(set(" ".join(self._as_written).split()))
         for phrase, synonyms in rows:
             first, *rest = phrase.split()
             key = stems[first]
             for word in rest:
-                self._prefixes.add(key)
+                self._next_stems.setdefault(key, set()).add(stems[word])
                 key = f"{key} {stems[word]}"
             self._by_stems[key] = synonyms
         self._entry = lru_cache(1 << 14)(self._look_up_word)
@@ -34,13 +36,20 @@ class PhraseDictionary:
         for start, token in enumerate(tokens):
             if token.in_phrase:
                 continue
-            token.synonyms, may_continue = self._entry(token.text)
-            if may_continue and not self._mark_phrase(tokens, start) and token.is_content:
+            token.synonyms, next_stems = self._entry(token.text)
+            if not next_stems or start + 1 == len(tokens):
+                continue
+            is_phrase = stem(tokens[start + 1].text) in next_stems and self._mark_phrase(
+                tokens, start
+            )
+            if not is_phrase and token.is_content and not _PARTICLE_STEMS.isdisjoint(next_stems):
                 self._mark_split_verb(tokens, start)
 
-    def _look_up_word(self, word: str) -> tuple[Meaning, bool]:
-        """Return a word's own synonyms, and whether a longer phrase starts with it."""
-        return self._synonyms([word]), stem(word) in self._prefixes
+    def _look_up_word(self, word: str) -> tuple[Meaning, set[str] | None]:
+        """Return a word's own synonyms, and the stems that follow it in longer phrases."""
+        key = stem(word)
+        synonyms = self._as_written.get(word) or self._by_stems.get(key, "")
+        return tuple(synonyms.split()), self._next_stems.get(key)
 
     def _synonyms(self, phrase: Sequence[str]) -> Meaning:
         found = self._as_written.get(" ".join(phrase))
@@ -53,7 +62,7 @@ class PhraseDictionary:
             key = f"{key} {stem(tokens[position].text)}"
             if key in self._by_stems:
                 end = position + 1
-            if key not in self._prefixes:
+            if key not in self._next_stems:
                 break
         if not end:
             return False
@@ -72,7 +81,7 @@ class PhraseDictionary:
             if later.is_punctuation or later.text in lexicon.CONJUNCTIONS:
                 return
             is_particle = later.text in lexicon.PARTICLES or (
-                later.text in ("on", "in") and _ends_sentence(tokens, position)
+                later.text in _FINAL_PARTICLES and _ends_sentence(tokens, position)
             )
             if is_particle and (synonyms := self._synonyms([verb.text, later.text])):
                 verb.synonyms = synonyms

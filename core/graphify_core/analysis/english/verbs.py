@@ -22,6 +22,7 @@ _CLAUSE_OPENERS = lexicon.QUESTIONS | lexicon.NEGATIONS | _SPEAKERS
 _BEFORE_VERB = lexicon.OPENERS | lexicon.NEGATIONS
 _BEFORE_VERB_AFTER_LEAD_IN = _BEFORE_VERB | _SPEAKERS | _OBJECTS | {"me", "us", "s"}
 _OBJECT_OPENERS = lexicon.DETERMINERS | lexicon.PARTICLES | _OBJECTS
+_IMPLYING = lexicon.WISHES | _OBLIGATIONS | {"longer"}
 _PREDICATES = lexicon.AUXILIARIES | lexicon.SAYING | (lexicon.WISHES - {"please", "like"})
 
 
@@ -182,6 +183,8 @@ def _choose_sense(span: Span, position: int, actions: Actions) -> Actions:
 
 def implied_actions(texts: list[str]) -> Actions:
     """Return what a span with no verb of its own calls for: "it should be blue" is a change."""
+    if _IMPLYING.isdisjoint(texts):
+        return ()
     pairs = set(pairwise(texts))
     if ("no", "longer") in pairs or ("not", "want") in pairs:
         return _UNDO
