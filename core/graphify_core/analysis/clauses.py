@@ -132,4 +132,4 @@ def _hints(values: list[str]) -> tuple[str, ...]:
 
 def _loose(identifiers: int, words: list[Word]) -> int:
     """Return how many identifiers are left when each noun with a value has taken one."""
-    return max(identifiers - sum([word.given for word in words]), 0) if identifiers else 0
+    return max(identifiers - sum([word.has_value for word in words]), 0) if identifiers else 0

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 from graphify_core.analysis.tables import Row
 from graphify_core.analysis.tokens import Actions, Focus, Span, Token
-from graphify_core.analysis.word import Meaning, Word
+from graphify_core.analysis.word import Synonyms, Word
 
 # Says whether some tool of a catalog acts on what a word, or one of its synonyms, names.
-IsEntity = Callable[[str, Meaning], bool]
+IsEntity = Callable[[str, Synonyms], bool]
 
 
 class Language(ABC):

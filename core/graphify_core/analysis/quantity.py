@@ -44,8 +44,8 @@ def _terms(tokens: list[Token], words: list[Word]) -> set[str]:
     """Return the user's words and the best synonym of each; two for a translated noun."""
     terms = {token.text for token in tokens if not (token.is_negated or token.is_literal)}
     for word in words:
-        if word.meaning:
-            terms.update(word.meaning[: 1 if word.text or word.verb else 2])
+        if word.synonyms:
+            terms.update(word.synonyms[: 1 if word.text or word.verb else 2])
     return terms
 
 
@@ -75,11 +75,11 @@ def _is_many(
 
 def _names_one_entity(head: Word) -> bool:
     """Say whether a noun is singular and has a value beside it, as in "order 7"."""
-    return head.given and bool(head.text) and not is_plural(head.text)
+    return head.has_value and bool(head.text) and not is_plural(head.text)
 
 
 def _is_many_without_sign(head: Word, identifiers: int) -> bool | None:
     """Take a singular for one entity. A translated noun shows no number, so its values decide."""
-    if head.text or head.given:
+    if head.text or head.has_value:
         return False
     return None if identifiers else True

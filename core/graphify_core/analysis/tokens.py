@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphify_core.analysis.word import Meaning, Word
+from graphify_core.analysis.word import Synonyms, Word
 from graphify_core.model.tool import Action
 
 Actions = tuple[Action, ...]  # likeliest first
@@ -40,7 +40,7 @@ class Token:
     is_identifier: bool = False
     is_translated: bool = False
     is_punctuation: bool = False
-    synonyms: Meaning = ()
+    synonyms: Synonyms = ()
     starts_phrase: bool = False
     in_phrase: bool = False
     is_literal: bool = False

@@ -8,9 +8,9 @@ from graphify_core.analysis.language import Language
 from graphify_core.analysis.languages import DEFAULT, LANGUAGES, language_of
 from graphify_core.analysis.tables import Row
 from graphify_core.analysis.tokenizer import words
-from graphify_core.analysis.word import Meaning
+from graphify_core.analysis.word import Synonyms
 
-__all__ = ["Meaning", "Vocabulary", "load_vocabulary"]
+__all__ = ["Synonyms", "Vocabulary", "load_vocabulary"]
 
 
 class Vocabulary:

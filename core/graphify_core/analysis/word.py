@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 # The English API words that a word or phrase stands for, best first.
-Meaning = tuple[str, ...]
+Synonyms = tuple[str, ...]
 
 
 class Word(NamedTuple):
@@ -11,22 +11,22 @@ class Word(NamedTuple):
 
     Attributes:
         text: The lower-case word; empty when only its synonyms are to be searched for.
-        meaning: API words that it may stand for, best first.
+        synonyms: API words that it may stand for, best first.
         weight: How much it says about the tool, from 0 to 1.
         focus: 1 for the noun that the clause is about, less for the words that qualify that noun.
         verb: Whether it is the verb of its clause.
-        given: Whether a value stands beside it, as in "folder 20417".
+        has_value: Whether a value stands beside it, as in "folder 20417".
         capitals: Whether it was typed in capitals, and so may be an initialism.
         past: Whether it tells what has already happened, as in "the stopped server".
         definite: Whether it names something that exists already, as in "my gist".
     """
 
     text: str
-    meaning: Meaning = ()
+    synonyms: Synonyms = ()
     weight: float = 1.0
     focus: float = 0.0
     verb: bool = False
-    given: bool = False
+    has_value: bool = False
     capitals: bool = False
     past: bool = False
     definite: bool = False

@@ -75,7 +75,7 @@ def _alias(at: RankTrace) -> Proposal | None:
     said = [word for word in sure if _is_telling(word) and (word.verb or word.focus)]
     phrase = list(dict.fromkeys(word.text for word in said))
     whole = {word.text for word in at.result.parsed.words if _is_telling(word)}
-    missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.meaning[:1])))]
+    missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.synonyms[:1])))]
     if missing and len(whole) * _LEAST_SHARE <= len(phrase) <= _LONGEST_ALIAS:
         reason = (
             f"Its name and summary lack {', '.join(map(repr, dict.fromkeys(missing)))}. "
@@ -112,7 +112,7 @@ def _kin(action: Action) -> Action:
 def _resource(at: RankTrace) -> Proposal | None:
     tool = at.hit.tool
     own = {stem(word): singular(word) for word in _own_words(tool)}
-    choices = ((word.text, *word.meaning[:1]) for word in _nouns(at) if word.focus)
+    choices = ((word.text, *word.synonyms[:1]) for word in _nouns(at) if word.focus)
     shared = [next((own[stem(c)] for c in each if c and stem(c) in own), "") for each in choices]
     if shared and shared[-1] and at.hit.score_breakdown["resource_match"] <= 0:
         thing = "_".join(dict.fromkeys(filter(None, shared)))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import singular, stem
-from graphify_core.analysis.vocabulary import Meaning
+from graphify_core.analysis.vocabulary import Synonyms
 from graphify_core.index.catalog_words import CatalogWords
 
 # The ids of some terms, each with a weight from 0 to 1.
@@ -54,9 +54,9 @@ class QueryExpander:
         word = self.words.spellings.get(term, term)
         return typed if typed and word.startswith(typed) and stem(typed) == stem(word) else word
 
-    def is_thing(self, text: str, meaning: Meaning) -> bool:
+    def is_entity(self, text: str, synonyms: Synonyms) -> bool:
         """Say whether a word, or one of its best synonyms, is the resource of some tool."""
-        return not self._entities.isdisjoint(map(stem, (text, *meaning[:2])))
+        return not self._entities.isdisjoint(map(stem, (text, *synonyms[:2])))
 
     def has_word(self, text: str) -> bool:
         """Say whether the catalog holds a word, or its singular or plural."""
@@ -66,18 +66,18 @@ class QueryExpander:
         """Say whether names or summaries hold these letters as a term that is no known word."""
         return letters in self._title_terms and letters not in grammar.VERBS
 
-    def _alternatives(self, text: str, meaning: Meaning, capitals: bool) -> Alternatives:
+    def _alternatives(self, text: str, synonyms: Synonyms, capitals: bool) -> Alternatives:
         term = stem(text) if text else ""
         found = {term: 1.0} if term and term in self.terms else {}
         strength = 1.0 if not text else _SYNONYM_OF_KNOWN if found else _SYNONYM
-        if text.removesuffix("s") == "".join(word[0] for word in meaning):
+        if text.removesuffix("s") == "".join(word[0] for word in synonyms):
             strength = 1.0  # initials say no more and no less than the words that they stand for
-        meant = [stem(word) for word in meaning]
+        meant = [stem(word) for word in synonyms]
         for position, each in enumerate(dict.fromkeys(t for t in meant if t in self.terms)):
             found.setdefault(each, strength * _LATER_SYNONYM**position)
         if text.isascii() and 1 < len(text) <= _LONGEST_WORD:
             if not found:
-                found = self._guesses(text, capitals, is_word=bool(meaning))
+                found = self._guesses(text, capitals, is_word=bool(synonyms))
             for each in self._relatives(term):
                 closeness = min(len(each), len(term)) / max(len(each), len(term))
                 found.setdefault(each, _RELATIVE * closeness**0.5)

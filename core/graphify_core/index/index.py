@@ -116,7 +116,7 @@ class Index:
 
     def parse(self, text: str) -> ParsedQuery:
         """Parse a request with this catalog's vocabulary and entities."""
-        return parse_request(text, self.vocabulary, self.expander.is_thing)
+        return parse_request(text, self.vocabulary, self.expander.is_entity)
 
 
 def build_index(tools: Sequence[Tool], vocabulary: Vocabulary, previous: Index | None) -> Index:

@@ -89,7 +89,7 @@ class ExpandedQuery:
         """Return each role that a term plays in a clause, with the term and a weight."""
         found: list[tuple[int, int, float]] = []
         for word, terms, _, _ in groups:
-            weights = (word.weight, word.focus, word.verb, word.given, word.past, word.definite)
+            weights = (word.weight, word.focus, word.verb, word.has_value, word.past, word.definite)
             for term, certainty in terms:
                 root = certainty**0.5
                 found += [
@@ -129,12 +129,12 @@ def _groups(words: Sequence[Word], index: Index) -> list[SynonymGroup]:
     expander = index.expander
     found: dict[Alternatives, SynonymGroup] = {}
     for word in (*words, *_compounds(words, expander)):
-        terms = expander.alternatives(word.text, word.meaning, word.capitals)
+        terms = expander.alternatives(word.text, word.synonyms, word.capitals)
         if not terms:
             continue
         if earlier := found.get(terms):
             word = _merged(word, earlier.word)
-        first = word.meaning[0] if word.meaning and (word.verb or not word.text) else word.text
+        first = word.synonyms[0] if word.synonyms and (word.verb or not word.text) else word.text
         # "Add" says little, unless a tool is called just that.
         is_generic = stem(first) in grammar.GENERIC_TERMS and not index.named(word.text)
         strength = word.weight * _GENERIC if is_generic else word.weight
@@ -147,7 +147,7 @@ def _merged(word: Word, other: Word) -> Word:
         weight=max(word.weight, other.weight),
         focus=max(word.focus, other.focus),
         verb=word.verb or other.verb,
-        given=word.given or other.given,
+        has_value=word.has_value or other.has_value,
         past=word.past and other.past,
         definite=word.definite and other.definite,
     )
@@ -162,13 +162,13 @@ def _compounds(words: Sequence[Word], expander: QueryExpander) -> list[Word]:
             joined = texts[end - 1] + texts[end]
             initials = (texts[end - 2][:1] if end > 1 else "") + joined[0] + texts[end][0]
             if expander.has_word(joined):
-                found.append(words[end]._replace(text=joined, meaning=()))
+                found.append(words[end]._replace(text=joined, synonyms=()))
             elif len(initials) == 3 and expander.is_acronym(initials):
                 found.append(Word(initials, weight=_INITIALS))
     return found
 
 
 def _pairs(words: Sequence[Word]) -> list[str]:
-    choices = [[stem(each) for each in (word.text, *word.meaning[:2]) if each] for word in words]
+    choices = [[stem(each) for each in (word.text, *word.synonyms[:2]) if each] for word in words]
     pairs = [f"{a} {b}" for left, right in pairwise(choices) for a in left for b in right]
-    return pairs + [f"{stem(a)} {stem(b)}" for word in words for a, b in pairwise(word.meaning)]
+    return pairs + [f"{stem(a)} {stem(b)}" for word in words for a, b in pairwise(word.synonyms)]

@@ -79,7 +79,7 @@ def _carried(turns: Sequence[ParsedQuery], resource: str) -> list[Word]:
     """Collect the nouns of earlier turns and the resource of the last call; older ones fade."""
     nouns = words(resource)
     carried = [Word(noun, weight=_FROM_TOOL) for noun in nouns[:-1]]
-    carried += [Word(noun, (), _FROM_TOOL, 1.0, given=True) for noun in nouns[-1:]]
+    carried += [Word(noun, (), _FROM_TOOL, 1.0, has_value=True) for noun in nouns[-1:]]
     weight = _FROM_TURN
     for turn in turns:
         carried += [w._replace(weight=w.weight * weight) for w in turn.words if not w.verb]

@@ -122,7 +122,7 @@ def _query_evidence(parsed: ParsedQuery) -> Json:
     ]
     return {
         "tokens": list(dict.fromkeys([word.text for word in parsed.words if word.text])),
-        "aliases": list(dict.fromkeys([each for word in parsed.words for each in word.meaning])),
+        "aliases": list(dict.fromkeys([each for word in parsed.words for each in word.synonyms])),
         **clauses[0],
         "clauses": clauses,
     }

@@ -58,8 +58,8 @@ def test_each_clause_is_read_in_its_own_language():
 
 @pytest.mark.parametrize("phrase", ["Big Hooks", "큰 고리", "big 고리"])
 def test_a_users_phrase_reaches_the_language_that_reads_it(phrase):
-    assert ("crane",) in [word.meaning for word in parse(phrase, {phrase: "Crane"}).words]
-    assert ("crane",) not in [word.meaning for word in parse(phrase).words]
+    assert ("crane",) in [word.synonyms for word in parse(phrase, {phrase: "Crane"}).words]
+    assert ("crane",) not in [word.synonyms for word in parse(phrase).words]
 
 
 def test_masking_takes_more_for_a_value_than_ranking_does():

@@ -126,7 +126,7 @@ class English(Language):
         """Return the first word, unless it describes a noun or the catalog has a synonym of it."""
         first = parsed[0]
         describes = first.definite or first.past or first.text in lexicon.MODIFIERS
-        is_known = any(stem(synonym) in indexed for synonym in first.meaning)
+        is_known = any(stem(synonym) in indexed for synonym in first.synonyms)
         return () if describes or is_known or first.weight < 1 else (first.text,)
 
 

@@ -7,7 +7,7 @@ from graphify_core.analysis.english import lexicon
 from graphify_core.analysis.english.inflection import stem, stem_all
 from graphify_core.analysis.tables import Row
 from graphify_core.analysis.tokens import Token
-from graphify_core.analysis.word import Meaning
+from graphify_core.analysis.word import Synonyms
 
 _LONGEST_OBJECT = 5  # in tokens, between a verb and its particle
 _FINAL_PARTICLES = ("on", "in")  # prepositions, unless they end the sentence
@@ -45,13 +45,13 @@ class PhraseDictionary:
             if not is_phrase and token.is_content and not _PARTICLE_STEMS.isdisjoint(next_stems):
                 self._mark_split_verb(tokens, start)
 
-    def _look_up_word(self, word: str) -> tuple[Meaning, set[str] | None]:
+    def _look_up_word(self, word: str) -> tuple[Synonyms, set[str] | None]:
         """Return a word's own synonyms, and the stems that follow it in longer phrases."""
         key = stem(word)
         synonyms = self._as_written.get(word) or self._by_stems.get(key, "")
         return tuple(synonyms.split()), self._next_stems.get(key)
 
-    def _synonyms(self, phrase: Sequence[str]) -> Meaning:
+    def _synonyms(self, phrase: Sequence[str]) -> Synonyms:
         found = self._as_written.get(" ".join(phrase))
         return tuple((found or self._by_stems.get(" ".join(map(stem, phrase)), "")).split())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from graphify_core.analysis.english.lexicon import VERBS
 from graphify_core.analysis.tables import Row, read_rows, read_word_classes
-from graphify_core.analysis.word import Meaning
+from graphify_core.analysis.word import Synonyms
 
 _FOLDER = Path(__file__).parent
 CLASSES = read_word_classes(_FOLDER / "grammar.tsv")
@@ -64,9 +64,9 @@ class StemDictionary:
             for end in range(1, min(len(second), _LONGEST_STEM) + 1)
         )
 
-    def _look_up(self, word: str) -> tuple[Meaning, ...]:
+    def _look_up(self, word: str) -> tuple[Synonyms, ...]:
         """Split a word into known stems by longest prefix, skipping unknown syllables."""
-        found: list[Meaning] = []
+        found: list[Synonyms] = []
         start = 0
         while start < len(word) and not (start and _is_suffix(word[start:])):
             stem = self._longest_stem(word[start:], in_unknown_word=bool(start and not found))

@@ -33,9 +33,9 @@ def request_text(request: ParsedQuery) -> str:
     """Return a request, then the words that it gained: from earlier turns, and by translation."""
     said = set(words(request.text))
     gained = (
-        word.text or word.meaning[0]
+        word.text or word.synonyms[0]
         for word in request.words
-        if word.text not in said and not is_translated(word.text) and (word.text or word.meaning)
+        if word.text not in said and not is_translated(word.text) and (word.text or word.synonyms)
     )
     text = " ".join([request.text, *dict.fromkeys(gained)])
     return _encodable(shorten(text, _LONGEST_REQUEST).strip())

@@ -29,22 +29,22 @@ def _known_verbs(clause: Clause, index: Index) -> Iterator[str]:
         return
     for word, after in zip_longest(clause.words, clause.words[1:]):
         if word.verb and not _may_be_noun(word, after, index):
-            yield from (word.text, *word.meaning[:1])
+            yield from (word.text, *word.synonyms[:1])
 
 
 def _may_be_noun(verb: Word, after: Word | None, index: Index) -> bool:
     """Tell "order 7 status" from "archive order 7"."""
     if after and after.definite:
         return False
-    is_nominal = not grammar.NOMINAL_VERBS.isdisjoint((verb.text, *verb.meaning[:1]))
-    return is_nominal or index.expander.is_thing(verb.text, verb.meaning)
+    is_nominal = not grammar.NOMINAL_VERBS.isdisjoint((verb.text, *verb.synonyms[:1]))
+    return is_nominal or index.expander.is_entity(verb.text, verb.synonyms)
 
 
 def _jargon(request: ParsedQuery, index: Index) -> list[str]:
     """Return an unknown word that stands where the request's language puts its verb."""
     said = [word for word in request.words if word.text and word.text not in grammar.ASSENT]
     # In "fraud orders this week" the first word qualifies a plural, and orders nothing.
-    if not said or any(w.focus == 1 and is_plural(w.text) and not w.given for w in said):
+    if not said or any(w.focus == 1 and is_plural(w.text) and not w.has_value for w in said):
         return []
     language = index.vocabulary.language_of(said[-1].text)
     found = language.unknown_verb(said, words(request.text), index.postings.terms)

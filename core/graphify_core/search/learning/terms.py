@@ -29,7 +29,7 @@ def hashed(key: bytes, text: str) -> str:
 def request_terms(request: ParsedQuery) -> Iterator[tuple[Word, Mapping[str, str]]]:
     """Yield each word that is no value, with the spelling of its term and of its meaning's."""
     for word in islice(filter(_counts, request.words), _MOST_WORDS):
-        yield word, _spellings(word.text, *word.meaning[:1])
+        yield word, _spellings(word.text, *word.synonyms[:1])
 
 
 def term_weight(term: str) -> float:
