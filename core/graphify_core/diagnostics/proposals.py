@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.tokenizer import is_korean, is_plural, singular, stem, words
+from graphify_core.analysis.languages import is_translated
+from graphify_core.analysis.tokenizer import is_plural, singular, stem, words
 from graphify_core.analysis.word import Word
 from graphify_core.diagnostics.rank_trace import RankTrace
 from graphify_core.ingest.semantics.contract import is_opaque
@@ -74,7 +75,7 @@ def _alias(at: RankTrace) -> Proposal | None:
     said = [word for word in sure if _is_telling(word) and (word.verb or word.focus)]
     phrase = list(dict.fromkeys(word.text for word in said))
     whole = {word.text for word in at.result.parsed.words if _is_telling(word)}
-    missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.meaning[:1])))]
+    missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.synonyms[:1])))]
     if missing and len(whole) * _LEAST_SHARE <= len(phrase) <= _LONGEST_ALIAS:
         reason = (
             f"Its name and summary lack {', '.join(map(repr, dict.fromkeys(missing)))}. "
@@ -85,7 +86,7 @@ def _alias(at: RankTrace) -> Proposal | None:
 
 
 def _is_telling(word: Word) -> bool:
-    is_plain = not word.text or is_korean(word.text) or stem(word.text) in grammar.GENERIC_TERMS
+    is_plain = not word.text or is_translated(word.text) or stem(word.text) in grammar.GENERIC_TERMS
     return word.weight > _VALUE_WEIGHT and not is_plain
 
 
@@ -111,7 +112,7 @@ def _kin(action: Action) -> Action:
 def _resource(at: RankTrace) -> Proposal | None:
     tool = at.hit.tool
     own = {stem(word): singular(word) for word in _own_words(tool)}
-    choices = ((word.text, *word.meaning[:1]) for word in _nouns(at) if word.focus)
+    choices = ((word.text, *word.synonyms[:1]) for word in _nouns(at) if word.focus)
     shared = [next((own[stem(c)] for c in each if c and stem(c) in own), "") for each in choices]
     if shared and shared[-1] and at.hit.score_breakdown["resource_match"] <= 0:
         thing = "_".join(dict.fromkeys(filter(None, shared)))
@@ -131,9 +132,10 @@ def _shape(at: RankTrace) -> Proposal | None:
     head = stem(tool.resource.rpartition("_")[2])
     numbers = {is_plural(word) for word in read_wording(tool).headline if stem(word) == head}
     supported = {
-        "list": "list" in own or True in numbers,
-        "single": numbers == {False} and {"list", "search", "all"}.isdisjoint(own),
-        "count": "count" in own or "number" in own,
+        "list": not grammar.LIST_NOUNS.isdisjoint(own) or True in numbers,
+        "single": numbers == {False}
+        and (grammar.LIST_REQUESTS | grammar.UNIVERSALS).isdisjoint(own),
+        "count": not grammar.AMOUNT_WORDS.isdisjoint(own),
     }
     if wanted in supported and (supported[wanted] or tool.shape == "unknown"):
         hint = ", which its own wording suggests too" * supported[wanted]
