@@ -15,6 +15,6 @@ def starts_of(lengths: Ints) -> Ints:
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """Return the positions of several runs: `[3, 4, 9]` for starts `[3, 9]` and lengths `[2, 1]`."""
+    """Return the positions in some runs: `[3, 4, 9]` for starts `[3, 9]`, lengths `[2, 1]`."""
     offsets = (starts - starts_of(lengths)).repeat(lengths)
     return offsets + np.arange(len(offsets))

@@ -49,7 +49,7 @@ class Facts(NamedTuple):
 
 
 def with_facts(tool: Tool, facts: Facts) -> Tool:
-    """Return a tool as a graph shows it: `metadata` is complete, and `derived` says what was added."""
+    """Return a tool with its `metadata` filled in, and with `derived` saying what was added."""
     stated, operation = tool.metadata, tool.metadata.openapi
     semantics = AiMetadata(
         canonical_action=facts.action, primary_resource=facts.resource, result_shape=facts.shape

@@ -97,7 +97,7 @@ def read_hits(table: ScoreTable, columns: list[int]) -> tuple[Hit, ...]:
 
 
 def _matched_terms(table: ScoreTable, columns: Sequence[int]) -> list[tuple[str, ...]]:
-    """Return each tool's terms that the request matched, strongest first, as the catalog spells them."""
+    """Return each tool's matched terms, strongest first, as the catalog spells them."""
     query, cells, spell = table.query, table.match.cells, table.index.expander.spell
     typed = {term: group.word.text for group in query.groups[-1] for term, _ in group.terms}
     slots = [(query.slots[term], term) for term in typed]

@@ -88,7 +88,7 @@ class ScoreTable:
     def add_points(self, name: str, points: float) -> None:
         """Give a tool points, or take some away, under the name of the stage that calls this.
 
-        A tool that is not a candidate becomes one, with only these points, unless `allow` denies it.
+        A tool that is no candidate becomes one, with only these points, unless `allow` denies it.
         """
         if not self.signal:
             raise ArgumentError("Call add_points in score. In retrieve, call add_candidates.")

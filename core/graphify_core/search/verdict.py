@@ -119,7 +119,7 @@ def _is_confident(hit: Hit, coverage: float) -> bool:
 
 
 def _coverage(table: ScoreTable, column: int) -> float:
-    """Return the share of a tool's best clause that its text matches; 0 if that is only the verb."""
+    """Return the share of a tool's best clause that its text matches; 0 for the verb alone."""
     query, number = table.query, table.clause_of(column)
     if column >= len(table.match.cells):
         return 0.0

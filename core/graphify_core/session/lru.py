@@ -10,7 +10,7 @@ V = TypeVar("V")
 
 
 class LRUCache(Generic[V]):
-    """cachetools' `LRUCache` behind a lock. It holds facts about runs whose end is never reported."""
+    """The `LRUCache` of cachetools, behind a lock."""
 
     def __init__(self, size: int = 1024) -> None:
         self._items: cachetools.LRUCache[Hashable, V] = cachetools.LRUCache(size)

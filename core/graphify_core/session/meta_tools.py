@@ -22,7 +22,7 @@ SEARCH_DESCRIPTION = (
 )
 DISPATCH_FUNCTION: Json = {
     "name": DISPATCH_NAME,
-    "description": "Run a tool that a search found or a message announced, and that is not in your list.",
+    "description": "Run a tool that is not in your list, but was found or announced.",
     "parameters": {
         "type": "object",
         "properties": {
@@ -88,7 +88,7 @@ def unavailable(name: str) -> str:
 def refusal(
     name: str, snapshot: Snapshot[Any], allow: Allowed | None, search_name: str | None
 ) -> tuple[str, list[str]]:
-    """Answer a call to a tool that is unknown or denied. Return the text and the tools it suggests."""
+    """Answer a call to a tool that is unknown or denied. Return the text and any near tools."""
     alike = process.extract(
         name[:_LONGEST_NAME],
         list(snapshot.ids),

@@ -1,4 +1,4 @@
-"""Reading each new message once, into strengths by tool name that fade as the conversation goes on."""
+"""Reading each new message once, into strengths by tool name that fade with later messages."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -147,7 +147,7 @@ class ConversationReader:
             self._mention("named_in_result", dict.fromkeys(named, 1.0))
 
     def _named_in(self, text: str, own: str) -> list[str]:
-        """Return the first few tools whose names stand in a text. A one-word name is only a word."""
+        """Return the first few tools that a text names. A one-word name is only a word."""
         tools = filter(None, map(self._snapshot.find, dict.fromkeys(_NAME.findall(text))))
         named = (tool for tool in tools if tool.name != own and len(words(tool.name)) > 1)
         return [tool.name for tool in islice(filter(self._allow, named), _MOST_NAMED)]

@@ -67,7 +67,7 @@ def call_part(
     success: bool,
     after_search: bool,
 ) -> Record:
-    """Return what the record of a call adds to its selection's. `tool` is `None` if it is made up."""
+    """Return what a call's record adds to its selection's. A made-up name has no `tool`."""
     verdict = judge_choice(result.verdict, result.hits, tool, "")
     call = {
         "tool": _name(snapshot, tool.name) if tool else None,

@@ -21,7 +21,7 @@ class StateCache:
     def find(
         self, fingerprints: Iterable[Hashable], scope: Hashable = None
     ) -> tuple[SessionState, int]:
-        """Return a copy of the state for the longest known start of a conversation, and its new key.
+        """Return the state for the longest known start of a conversation, and the key of it all.
 
         Args:
             fingerprints: For each message, a cheap value that differs if the message does.

@@ -57,7 +57,7 @@ class Selection:
         return tuple(filter(None, map(self.snapshot.find, self.bound)))
 
     def record(self) -> Record:
-        """Return the evidence as JSON data that is safe to trace: it holds no text of the user's."""
+        """Return the evidence as JSON data that is safe to trace, with no text of the user's."""
         return selection_record(self.result, self.snapshot, self.bound, self.id, self.trigger)
 
     @property

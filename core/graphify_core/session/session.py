@@ -246,10 +246,10 @@ class ToolSession:
         require: list[str],
         rerank: Reranker | None,
     ) -> Selection:
-        """Read the unread messages, and take a step before each reply that had no step of its own."""
+        """Read the unread messages, taking a step before each reply that had none."""
         state, reader = self._state, self._reader()
         start = unread(state, messages)
-        stepped_turn, waiting, latest = state.turn, False, ""
+        stepped_turn, waiting = state.turn, False
         for position in range(start, len(messages)):
             skim = position < len(messages) - _MESSAGES_REPLAYED
             for message in read_message(messages[position]):

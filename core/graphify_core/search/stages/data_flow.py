@@ -18,7 +18,7 @@ class DataFlowSupport(Stage):
     name = "data_flow"
 
     def score(self, table: ScoreTable) -> None:
-        """Reward tools that take a value which is at hand, and tools that return one which is not."""
+        """Reward tools that take a value which is at hand, or return one which is missing."""
         if conversation := table.request.conversation:
             if conversation.fields:
                 _reward_consumers(table, conversation.fields)

@@ -16,7 +16,7 @@ class OpenSteps(Stage):
     name = "open_step"
 
     def score(self, table: ScoreTable) -> None:
-        """Compare each tool with the best one for a clause, and take the clause that suits it most."""
+        """Give each tool points for how close it comes to the best tool for any open clause."""
         if not (conversation := table.request.conversation):
             return
         relevance = np.maximum(table.clause_scores, 0)

@@ -1,4 +1,4 @@
-"""`server_in_use`: an agent mostly stays with the server, or the area of an API, that it is using."""
+"""`server_in_use`: an agent mostly stays with the server or API area that it is using."""
 
 import numpy as np
 
