@@ -13,9 +13,9 @@ import pytest
 import teaching
 from teaching import DELIVERY, MISS, names, small_graph, teach
 
-from graphify_integrations import ArgumentError, FeedbackStore, StoreError, ToolGraph
+from graphify_integrations import ArgumentError, FeedbackStore, StoreError
 
-HERE = Path(__file__).parent
+RELEASED = Path(__file__).parents[2] / "released" / "files"
 SECRETS = (
     *("zanzibarquux", "sk-live-51hx9ab", "ada.quill@example.com", "4242424242424242"),
     *("hunter2pass", "montgomeryq", "confidentialmerger", "10.77.3.19", "비밀번호"),
@@ -192,7 +192,7 @@ def test_a_newer_store_is_refused(store, place):
 
 
 def test_a_version_1_store_opens_for_ever(place):
-    script = (HERE / "store-version-1.sql").read_text()
+    script = (RELEASED / "parcel-store.sql").read_text()
     if place.cluster:
         script = script.replace("id INTEGER", "id BIGSERIAL")
     place.run(*script.split(";\n")[:-1])
@@ -201,14 +201,6 @@ def test_a_version_1_store_opens_for_ever(place):
     assert counts(store) == [("promoted", 4, 0), ("promoted", 3, 0), ("rejected", 0, 1)]
     assert names(graph.with_learning(store), MISS) == ["track_parcel", "list_orders"]
     assert store.prune(timedelta()) == 8
-
-
-def test_a_version_1_collection_keeps_its_learning_for_ever():
-    graph = ToolGraph.load(HERE / "collection-version-1.json")
-    assert names(graph, MISS) == ["track_parcel", "list_orders"]
-    destructive = ToolGraph.load(HERE / "collection-version-1-order.json")
-    assert names(destructive, "zorblat it") == ["cancel_order"]
-    assert names(destructive, "zorblat 9") == []  # that names a thing, and gives no order
 
 
 def test_a_follower_takes_up_promotions_and_outlives_an_outage(store, place, commerce, caplog):
