@@ -1,20 +1,49 @@
 """Explainable tool retrieval for LangChain and LlamaIndex agents."""
 
-# The public names are listed in `_public.py`: add new ones there. They are imported on first use,
-# because the command line lives in this package and its help should not wait for NumPy.
+# Each public name is imported on first use, so that a program loads only the parts that it needs
+# and the command line's help does not wait for NumPy. Type checkers read the names from
+# `_public.py`. Add a new name there and to `_MODULES`; a test checks that the two agree.
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+_MODULES = {
+    "ArgumentError": "graphify_core.model.errors",
+    "Checkup": "graphify_core.diagnostics",
+    "CollectionError": "graphify_core.model.errors",
+    "Diagnosis": "graphify_core.diagnostics",
+    "Edge": "graphify_core.model.edge",
+    "Evaluation": "graphify_core.evaluation",
+    "FeedbackStore": "graphify_core.feedback.store",
+    "GraphifyError": "graphify_core.model.errors",
+    "LimitError": "graphify_core.model.errors",
+    "MissingExtraError": "graphify_core.model.errors",
+    "PromotionRefusedError": "graphify_core.feedback.replay",
+    "Report": "graphify_integrations.display.report",
+    "ScoredTool": "graphify_core.search.result",
+    "SourceError": "graphify_core.model.errors",
+    "StoreError": "graphify_core.model.errors",
+    "Suggestion": "graphify_core.feedback.suggestion",
+    "Tool": "graphify_core.model.tool",
+    "ToolGraph": "graphify_core.graph",
+    "doctor": "graphify_core.diagnostics",
+    "evaluate": "graphify_core.evaluation",
+    "explain": "graphify_integrations.display.report",
+    "retrieve_graphify": "graphify_core.response",
+    "select_target_candidate": "graphify_core.response",
+    "show": "graphify_integrations.display.report",
+    "why_not": "graphify_core.diagnostics",
+}
+
 if TYPE_CHECKING:
     from graphify_integrations._public import *  # noqa: F403
 else:
+    __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
-        public = _import_module("graphify_integrations._public")
-        if name == "__all__" or name in public.__all__:
-            return getattr(public, name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(_MODULES[name]), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__getattr__("__all__")})
+        return sorted({*globals(), *_MODULES})

@@ -1,4 +1,4 @@
-"""The public names. The package hands them out from here."""
+"""The public names, for type checkers. At run time `__init__.py` imports each on first use."""
 
 from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
 from graphify_core.evaluation import Evaluation, evaluate

@@ -2,7 +2,6 @@
 
 import io
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,7 +51,7 @@ def write_atomically(
     """
     with _using(path, "write", error) as place:
         target = place.resolve()
-        draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.tmp"
+        draft = target.parent / f".{target.name}.{os.urandom(4).hex()}.tmp"
         try:
             with draft.open("x", encoding="utf-8") as file:
                 if target.exists():

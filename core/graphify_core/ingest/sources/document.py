@@ -1,58 +1,68 @@
 """Reading a JSON or YAML document, and the files that its `$ref`s may reach."""
 
 import os
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote, urljoin, urlsplit
-from urllib.request import url2pathname
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin, urlsplit
 
-import httpx
-
-from graphify_core.ingest.sources.download import (
-    Downloader,
-    is_url,
-    origin,
-    parse_url,
-    printable,
-    too_large,
-)
 from graphify_core.ingest.sources.parsing import parse
+from graphify_core.ingest.sources.problems import too_large
 from graphify_core.ingest.sources.values import as_list
 from graphify_core.model import limits
 from graphify_core.model.catalog import Notice
 from graphify_core.model.errors import ArgumentError, CollectionError, SourceError
+
+if TYPE_CHECKING:
+    from graphify_core.ingest.sources.download import Downloader
 
 COLLECTION_FORMAT = "graphify-collection"
 
 _OPENING_BYTES = 50
 _SUFFIXES = (".json", ".yaml", ".yml")
 _CHUNK_BYTES = 1 << 20
+_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
+_HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
 
 
 class Reader:
-    """Reads the files of one source, which share a reach, a size limit and a deadline."""
+    """Reads a source and the files that its `$ref`s name, under one size limit and one timeout."""
 
-    def __init__(self, downloader: Downloader, allow_refs: Sequence[str]) -> None:
-        self._downloader = downloader
-        self._folders = [_real_path(entry) for entry in allow_refs if not is_url(entry)]
-        self._prefixes = [parse_url(entry) for entry in allow_refs if is_url(entry)]
+    def __init__(
+        self, headers: Mapping[str, str], timeout: float, allow_refs: Sequence[str]
+    ) -> None:
+        self._headers = headers
+        self._timeout = timeout
+        self._folders = [_real_path(entry) for entry in allow_refs if not _is_url(entry)]
+        self._prefixes = [entry for entry in allow_refs if _is_url(entry)]
         self._bytes_left = limits.MAX_SOURCE_BYTES
         self._referenced: dict[str, Document] = {}
+        # Made at once if there are prefixes, so that a malformed one is an error for any source.
+        self._opened = self._new_downloader() if self._prefixes else None
+
+    def _new_downloader(self) -> "Downloader":
+        from graphify_core.ingest.sources.download import Downloader  # httpx is slow to import
+
+        return Downloader(self._headers, self._timeout, self._prefixes)
+
+    @property
+    def _downloader(self) -> "Downloader":
+        if self._opened is None:
+            self._opened = self._new_downloader()
+        return self._opened
 
     @property
     def bytes_read(self) -> int:
         """The size of the files read so far."""
         return limits.MAX_SOURCE_BYTES - self._bytes_left
 
-    def first_url(self, url: httpx.URL) -> "Document":
-        """Read the source itself from a URL. Nothing on this machine is then in reach."""
-        raw, final = self._downloader.get(url, self._bytes_left)
+    def first_url(self, url: str) -> "Document":
+        """Read the source itself from a URL. Its `$ref`s may then reach no local file."""
         self._folders = []
-        self._prefixes += [found.copy_with(raw_path=b"/") for found in (url, final)]
-        return self._document(raw, printable(url), str(final))
+        return self._document(*self._downloader.get_source(url, self._bytes_left))
 
     def first_file(self, location: str) -> "Document":
         """Read the source itself from a path."""
@@ -66,27 +76,17 @@ class Reader:
     def referenced(self, uri: str) -> "Document":
         """Read a file that a `$ref` names. The `$ref`s in its data are made absolute."""
         if uri not in self._referenced:
-            document = self._referenced_url(uri) if is_url(uri) else self._referenced_file(uri)
+            document = self._referenced_url(uri) if _is_url(uri) else self._referenced_file(uri)
             _make_refs_absolute(document.data, document.uri)
             self._referenced[uri] = document
         return self._referenced[uri]
 
     def _referenced_url(self, uri: str) -> "Document":
-        url = parse_url(uri)
-        self._check_url(url)
-        raw, final = self._downloader.get(url, self._bytes_left, self._check_url)
-        return self._document(raw, printable(url), str(final))
-
-    def _check_url(self, url: httpx.URL) -> None:
-        steps = unquote(url.path).replace("\\", "/").split("/")
-        for prefix in self._prefixes:
-            allowed = prefix.path.rstrip("/").split("/")
-            inside = steps[: len(allowed)] == allowed and ".." not in steps
-            if origin(url) == origin(prefix) and inside:
-                return
-        raise SourceError(f"{printable(url)} is out of reach. Add its origin to allow_refs.")
+        return self._document(*self._downloader.get_referenced(uri, self._bytes_left))
 
     def _referenced_file(self, uri: str) -> "Document":
+        from urllib.request import url2pathname  # it imports the whole HTTP stack
+
         parts = urlsplit(uri)
         if parts.scheme != "file" or parts.netloc:
             raise SourceError("only local files and http(s) URLs can be followed.")
@@ -176,19 +176,32 @@ def read_document(
         raise ArgumentError(f"A source must be a path or a URL, not {type(location).__name__}.")
     if not (isinstance(timeout, (int, float)) and 0 < timeout < threading.TIMEOUT_MAX):
         raise ArgumentError(f"timeout must be a positive number of seconds, not {timeout!r}.")
-    if not isinstance(headers or {}, Mapping):
-        raise ArgumentError("headers must be a mapping of names to values.")
+    _check_headers(headers or {})
     entries = as_list(allow_refs)
     if not all(entry and isinstance(entry, (str, os.PathLike)) for entry in entries):
         raise ArgumentError("allow_refs must be a list of folders and URL prefixes.")
     text = os.fsdecode(location)
     if not text:
         raise SourceError("Cannot read a source: its path is empty.")
-    url = parse_url(text.strip()) if is_url(text.strip()) else None
-    if url is None and ("://" in text or "\n" in text):
+    is_url = _is_url(text.strip())
+    if not is_url and ("://" in text or "\n" in text):
         raise SourceError("A source must be a path or an http(s) URL, not another URL or text.")
-    reader = Reader(Downloader(url, headers or {}, timeout), list(map(os.fsdecode, entries)))
-    return reader.first_url(url) if url else reader.first_file(text)
+    reader = Reader(headers or {}, timeout, list(map(os.fsdecode, entries)))
+    return reader.first_url(text.strip()) if is_url else reader.first_file(text)
+
+
+def _is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def _check_headers(headers: object) -> None:
+    if not isinstance(headers, Mapping):
+        raise ArgumentError("headers must be a mapping of names to values.")
+    for name, value in headers.items():
+        if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
+            raise ArgumentError("A header name is not valid. Give headers as {name: value}.")
+        if not (isinstance(value, str) and _HEADER_VALUE.fullmatch(value.strip())):
+            raise ArgumentError(f"The value of header {name} must be one line of ASCII text.")
 
 
 def absolute_ref(base: str, ref: str) -> str:

@@ -1,29 +1,37 @@
 """Fetching the files of one source over HTTP, within one deadline."""
 
-import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from functools import cached_property
 from ssl import SSLContext
+from typing import NamedTuple
+from urllib.parse import unquote
 
 import httpx
 
+from graphify_core.ingest.sources.problems import too_large
 from graphify_core.model import limits
-from graphify_core.model.errors import ArgumentError, LimitError, SourceError
-
-_HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-_HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
+from graphify_core.model.errors import LimitError, SourceError
 
 
 class DeadlineError(SourceError, LimitError):
-    """Loading took longer than the caller allows; unlike one missing file, this ends the load."""
+    """Loading took longer than the timeout. Unlike a missing `$ref` file, this ends the load."""
 
 
-def is_url(location: str) -> bool:
-    """Tell an http(s) URL from a path."""
-    return location.lower().startswith(("http://", "https://"))
+class Download(NamedTuple):
+    """A fetched file.
+
+    Attributes:
+        raw: Its content.
+        location: The URL that was asked for, without credentials or query.
+        uri: The whole URL that redirects led to.
+    """
+
+    raw: bytes
+    location: str
+    uri: str
 
 
 def parse_url(url: str) -> httpx.URL:
@@ -48,25 +56,54 @@ def printable(url: httpx.URL) -> str:
 
 
 class Downloader:
-    """Sends the caller's headers and URL credentials to the first origin and to no other."""
+    """Fetches a source and the files that its `$ref`s name.
 
-    def __init__(self, home: httpx.URL | None, headers: Mapping[str, str], timeout: float) -> None:
-        for name, value in headers.items():
-            if not (isinstance(name, str) and _HEADER_NAME.fullmatch(name)):
-                raise ArgumentError("A header name is not valid. Give headers as {name: value}.")
-            if not (isinstance(value, str) and _HEADER_VALUE.fullmatch(value.strip())):
-                raise ArgumentError(f"The value of header {name} must be one line of ASCII text.")
-        self._home = origin(home) if home else None
-        self._auth = (home.username, home.password) if home and home.userinfo else None
+    The caller's headers and the URL's credentials are sent only to the source's own origin.
+
+    Args:
+        headers: HTTP headers for the source's origin.
+        timeout: The seconds allowed for all downloads together.
+        prefixes: The URL prefixes that a `$ref` may reach, besides the source's origin.
+    """
+
+    def __init__(self, headers: Mapping[str, str], timeout: float, prefixes: Sequence[str]) -> None:
         self._headers = {name: value.strip() for name, value in headers.items()}
         self._timeout = timeout
         self._seconds_left = timeout
+        self._prefixes = [parse_url(prefix) for prefix in prefixes]
+        self._home: tuple[str, str, int | None] | None = None
+        self._auth: tuple[str, str] | None = None
+
+    def get_source(self, address: str, max_bytes: int) -> Download:
+        """Fetch the source itself, and allow `$ref`s to reach its origin."""
+        url = parse_url(address)
+        self._home = origin(url)
+        self._auth = (url.username, url.password) if url.userinfo else None
+        raw, final = self._get(url, max_bytes)
+        self._prefixes += [found.copy_with(raw_path=b"/") for found in (url, final)]
+        return Download(raw, printable(url), str(final))
+
+    def get_referenced(self, address: str, max_bytes: int) -> Download:
+        """Fetch a file that a `$ref` names. It and every redirect must be under a prefix."""
+        url = parse_url(address)
+        self._check_allowed(url)
+        raw, final = self._get(url, max_bytes, self._check_allowed)
+        return Download(raw, printable(url), str(final))
+
+    def _check_allowed(self, url: httpx.URL) -> None:
+        steps = unquote(url.path).replace("\\", "/").split("/")
+        for prefix in self._prefixes:
+            allowed = prefix.path.rstrip("/").split("/")
+            inside = steps[: len(allowed)] == allowed and ".." not in steps
+            if origin(url) == origin(prefix) and inside:
+                return
+        raise SourceError(f"{printable(url)} is out of reach. Add its origin to allow_refs.")
 
     @cached_property
     def _tls(self) -> SSLContext:
         return httpx.create_ssl_context()
 
-    def get(
+    def _get(
         self, url: httpx.URL, max_bytes: int, check: Callable[[httpx.URL], None] | None = None
     ) -> tuple[bytes, httpx.URL]:
         """Return a body of at most `max_bytes`, and the URL that redirects led to.
@@ -152,11 +189,3 @@ def _body(response: httpx.Response, max_bytes: int, deadline: float) -> bytes:
         if size > max_bytes:
             raise too_large(printable(response.url))
     return b"".join(chunks)
-
-
-def too_large(location: str) -> LimitError:
-    """Return the error for a source of too many bytes."""
-    return LimitError(
-        f"{location} takes the source past {limits.MAX_SOURCE_BYTES / 1e6:g} MB, "
-        "which is the limit. Split it into several sources."
-    )

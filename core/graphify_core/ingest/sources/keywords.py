@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphify_core.ingest.sources.references import ALTERNATIVES, Schema
@@ -35,6 +35,11 @@ _HOLD_ONE = {
 }
 _HOLD_LISTED = {"allOf", "prefixItems", *ALTERNATIVES}
 _HOLD_NAMED = {"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"}
+_SUBSCHEMAS: dict[str, Callable[[Any], Iterable[Any]]] = {
+    **dict.fromkeys(_HOLD_ONE, lambda value: (value,)),
+    **dict.fromkeys(_HOLD_LISTED, iter),
+    **dict.fromkeys(_HOLD_NAMED, lambda value: value.values()),
+}
 # Past these a schema is written out within an allowance, which also ends a dict inside itself.
 _MAX_SOUND_DEPTH = 30
 _MAX_SOUND_NODES = 10_000
@@ -55,11 +60,20 @@ def _is_text(value: Any) -> bool:
 
 
 def _is_data(value: Any) -> bool:
+    if isinstance(value, str):
+        return _is_text(value)
     return value is None or isinstance(value, bool) or json_size(value) is not None
 
 
+def _are_texts(values: Iterable[Any]) -> bool:
+    try:
+        return _is_text("".join(values))
+    except TypeError:
+        return False
+
+
 def _is_named(value: Any) -> bool:
-    return isinstance(value, dict) and all(map(_is_text, value))
+    return isinstance(value, dict) and _are_texts(value)
 
 
 def _is_number(value: Any) -> bool:
@@ -75,7 +89,7 @@ def _is_flag(value: Any) -> bool:
 
 
 def _is_names(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value)) and len(set(value)) == len(value)
+    return isinstance(value, list) and _are_texts(value) and len(set(value)) == len(value)
 
 
 def _is_type(value: Any) -> bool:
@@ -156,28 +170,31 @@ def is_sound(schema: Any) -> bool:
     left = _MAX_SOUND_NODES
     for _ in range(_MAX_SOUND_DEPTH):
         below: list[Any] = []
-        for node in level:
-            fits = _visit(node, below) if type(node) is dict else isinstance(node, bool)
-            if not fits or len(below) > left:
-                return False
+        if not _visit(level, below, left):
+            return False
         if not below:
             return True
         level, left = below, left - len(below)
     return False
 
 
-def _visit(node: dict[str, Any], below: list[Any]) -> bool:
-    """Check the keywords of one schema, and add the schemas inside it to `below`."""
-    for key, value in node.items():
-        if key == "type" and value in _TYPES:
-            continue
-        check = _CHECKS.get(key, _is_data)
-        if not check(value):
+def _visit(level: list[Any], below: list[Any], most_below: int) -> bool:
+    """Check the keywords of some schemas, and add the schemas inside them to `below`."""
+    for node in level:
+        if type(node) is not dict:
+            if isinstance(node, bool):
+                continue
             return False
-        if key in _HOLD_NAMED:
-            below += value.values()
-        elif key in _HOLD_LISTED:
-            below += value
-        elif key in _HOLD_ONE:
-            below.append(value)
+        for key, value in node.items():
+            # Most keywords are a simple type or a description, which are checked without a call.
+            if key == "type" and value in _TYPES:
+                continue
+            if key == "description" and type(value) is str and value.isascii():
+                continue
+            if not _CHECKS.get(key, _is_data)(value):
+                return False
+            if key in _SUBSCHEMAS:
+                below += _SUBSCHEMAS[key](value)
+        if len(below) > most_below:
+            return False
     return True

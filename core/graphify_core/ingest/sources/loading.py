@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from graphify_core.ingest.sources.callables import describe_callable
 from graphify_core.ingest.sources.document import Document
 from graphify_core.ingest.sources.graph_tool_call import (
     catalog_from_graph_tool_call,
@@ -105,6 +104,9 @@ def _from_item(item: Any, report: Report) -> Tool | None:
     if isinstance(item, BaseModel):
         return tool_from_dict(item.model_dump(by_alias=True, exclude_none=True), report)
     if callable(item):
+        # Imported here, because only functions need the docstring parser.
+        from graphify_core.ingest.sources.callables import describe_callable
+
         return tool_from_dict(describe_callable(item, report), report)
     raise ArgumentError(
         f"{report.place} of {_IN_MEMORY} is of type {type(item).__name__}. "

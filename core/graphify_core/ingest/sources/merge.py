@@ -44,9 +44,20 @@ def merge_catalogs(catalogs: Sequence[tuple[str, Catalog]]) -> Catalog:
 
 def join(catalogs: Sequence[tuple[str, Catalog]], *, keep_lookalikes: bool) -> Catalog:
     """Merge catalogs; with `keep_lookalikes`, a digest parts tools that nothing else does."""
+    tools = [tool for _, found in catalogs for tool in found.tools]
+    check_tool_count(len(tools), " with ".join(label for label, _ in catalogs))
+    if len({tool.name for tool in tools}) < len(tools):
+        return _join_with_repeated_names(catalogs, keep_lookalikes=keep_lookalikes)
+    edges = dict.fromkeys(edge for _, found in catalogs for edge in found.edges)
+    notices = tuple(notice for _, found in catalogs for notice in found.notices)
+    return Catalog(assign_safe_names(tools), tuple(edges), notices)
+
+
+def _join_with_repeated_names(
+    catalogs: Sequence[tuple[str, Catalog]], *, keep_lookalikes: bool
+) -> Catalog:
     labels = [label for label, _ in catalogs]
     entries = [(index, tool) for index, (_, found) in enumerate(catalogs) for tool in found.tools]
-    check_tool_count(len(entries), " with ".join(labels))
     notices = [notice for _, found in catalogs for notice in found.notices]
     counts = Counter(tool.name for _, tool in entries)
     prints = {

@@ -60,13 +60,13 @@ def is_safe(name: str) -> bool:
 
 def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
     """Return provider-safe forms of a name, the most faithful first."""
-    letters = "".join(
-        char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char)
-    )
+    letters = name if name.isascii() else _without_accents(name)
     plain = _UNSAFE.sub("_", letters).strip("_")
     # Long names tend to differ at the end, so the middle goes.
     short = plain if len(plain) <= 55 else f"{plain[:32]}_{plain[-22:]}"
-    loses_letters = any(char.isalnum() and not char.isascii() for char in letters)
+    loses_letters = not letters.isascii() and any(
+        char.isalnum() and not char.isascii() for char in letters
+    )
     return (
         name if is_safe(name) else "",
         plain if is_safe(plain) and not loses_letters else "",
@@ -74,13 +74,26 @@ def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
     )
 
 
+def _without_accents(name: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", name)
+    return "".join(char for char in decomposed if not unicodedata.combining(char))
+
+
+def preferred_safe_name(name: str) -> str:
+    """Return the safe name that a tool gets unless another tool wants it too."""
+    return name if is_safe(name) else next(filter(None, safe_choices(name)))
+
+
 def assign_safe_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
     """Give uniquely named tools unique safe names: the name itself wherever that is safe."""
-    names = [tool.name for tool in tools]
-    safe = set(filter(is_safe, names))
-    unsafe = sorted(set(names) - safe)
+    names = {tool.name for tool in tools}
+    safe = set(filter(_SAFE.fullmatch, names))
+    unsafe = sorted(names - safe)
     found = dict(zip(unsafe, distinct_names(list(map(safe_choices, unsafe)), safe), strict=True))
-    return tuple(
-        tool if tool.safe_name == name else tool.model_copy(update={"safe_name": name})
-        for tool, name in zip(tools, (found.get(name, name) for name in names), strict=True)
-    )
+    assigned = []
+    for tool in tools:
+        name = found.get(tool.name, tool.name)
+        assigned.append(
+            tool if tool.safe_name == name else tool.model_copy(update={"safe_name": name})
+        )
+    return tuple(assigned)

@@ -71,7 +71,7 @@ class _Description:
         self._report = Report(document, is_whole=True)
         self._resolver = Resolver(document, self._report)
         self._arguments = ArgumentReader(self._spec, self._resolver)
-        self._outliner = Outliner(self._resolver)
+        self._outliner = Outliner(self._spec, self._report, self._resolver)
         self._title = as_name(as_mapping(self._spec.get("info")).get("title"))[:200]
         self._skipped = False
 

@@ -1,22 +1,23 @@
 """Tools from MCP, OpenAI and Anthropic tool dicts."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from graphify_core.ingest.sources.keywords import is_keyword, types_of
-from graphify_core.ingest.sources.names import is_safe
+from graphify_core.ingest.sources.names import preferred_safe_name
 from graphify_core.ingest.sources.outline import Outliner
 from graphify_core.ingest.sources.references import Report
-from graphify_core.ingest.sources.schemas import standalone, tool_parameters
+from graphify_core.ingest.sources.schemas import tool_parameters
 from graphify_core.ingest.sources.stated import lay_over
 from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
 from graphify_core.model import limits
 from graphify_core.model.tool import Tool
 
-# Keys are spelt as `_folded` leaves them.
+# These keys are in lower case and without underscores, as `_normal_key` returns them.
 _SCHEMA_KEYS = (
     "inputschema",
     "parameters",
@@ -28,19 +29,27 @@ _SCHEMA_KEYS = (
 _WRAPPERS = ("function", "custom", "toolspec")
 _ENVELOPES = ("result", "toolconfig")
 _LIST_KEYS = ("tools", "functions", "functiondeclarations")
+_GROUP_KEYS = frozenset((*_ENVELOPES, *_LIST_KEYS))
+_OPTIONAL_FIELDS: tuple[tuple[str, str, Callable[[Any], Any]], ...] = (
+    ("tags", "tags", as_names),
+    ("dependson", "depends_on", as_names),
+    ("deprecated", "deprecated", as_flag),
+)
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _LABELS = ("title", "server", "category", "originalName")
 # Like unknown metadata, unknown annotations may be secrets, so only these are kept.
 _ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
 
 
-def _folded(value: Any) -> dict[str, Any]:
-    """Return what a mapping sets, by keys that are the same in camel, snake and Pascal case."""
-    return {
-        str(key).replace("_", "").lower(): item
-        for key, item in as_mapping(value).items()
-        if item is not None
-    }
+@lru_cache(maxsize=1024)
+def _normal_key(key: object) -> str:
+    """Return one spelling for a key in camel, snake or Pascal case."""
+    return str(key).replace("_", "").lower()
+
+
+def _normalized(value: Any) -> dict[str, Any]:
+    """Return a mapping with normalized keys, and without the keys whose value is `None`."""
+    return {_normal_key(key): item for key, item in as_mapping(value).items() if item is not None}
 
 
 def entries_of(data: Any, report: Report) -> list[Any] | None:
@@ -56,8 +65,8 @@ def entries_of(data: Any, report: Report) -> list[Any] | None:
 
 
 def _holder(data: Any) -> dict[str, Any]:
-    fields = _folded(data)
-    return next((_folded(fields[key]) for key in _ENVELOPES if key in fields), fields)
+    fields = _normalized(data)
+    return next((_normalized(fields[key]) for key in _ENVELOPES if key in fields), fields)
 
 
 def _listed(holder: Mapping[str, Any]) -> list[Any] | None:
@@ -75,6 +84,9 @@ def _listed(holder: Mapping[str, Any]) -> list[Any] | None:
 def _ungrouped(entries: list[Any]) -> Iterator[Any]:
     """Open the entries that are lists themselves: a server, a namespace, or one page of replies."""
     for entry in entries:
+        if _GROUP_KEYS.isdisjoint(map(_normal_key, as_mapping(entry))):
+            yield entry
+            continue
         group = _holder(entry)
         members = _listed(group) if group.keys().isdisjoint(_SCHEMA_KEYS) else None
         if members is None or not all(isinstance(member, Mapping) for member in members):
@@ -86,9 +98,10 @@ def _ungrouped(entries: list[Any]) -> Iterator[Any]:
 
 def tool_from_dict(entry: Any, report: Report) -> Tool | None:
     """Return the tool that an entry describes, or report why there is none."""
-    fields = _folded(entry)
+    fields = _normalized(entry)
     for key in _WRAPPERS:
-        fields |= _folded(fields.get(key))
+        if key in fields:
+            fields |= _normalized(fields[key])
     name = as_name(fields.get("name"))
     if not name:
         report.note(f"skipped: it {'has no name' if as_mapping(entry) else 'is not a tool object'}")
@@ -96,37 +109,44 @@ def tool_from_dict(entry: Any, report: Report) -> Tool | None:
     report.place += f" ({name[:80]})"
     if name != fields["name"]:
         report.note("the name is not one line of text; repaired")
-    annotations = _annotations(fields)
-    output = as_mapping(fields.get("outputschema"))
-    tool = Tool(
-        name=name,
-        safe_name=name if is_safe(name) else "",
-        summary=plain_text(
-            fields.get("title") or fields.get("summary") or annotations.get("title")
-        ),
-        description=plain_text(fields.get("description")),
-        parameters=tool_parameters(_input_schema(fields, report), report),
-        output_schema=Outliner(standalone(output, report)).outline(output) if output else None,
-        tags=as_names(fields.get("tags")),
-        annotations=annotations,
-        depends_on=as_names(fields.get("dependson")),
-        deprecated=as_flag(fields.get("deprecated")),
-    )
-    if stated := as_mapping(fields.get("metadata")):
+    tool = Tool(**_tool_values(name, fields, report))
+    if "metadata" in fields and (stated := as_mapping(fields["metadata"])):
         return lay_over(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
     return tool
 
 
+def _tool_values(name: str, fields: Mapping[str, Any], report: Report) -> dict[str, Any]:
+    """Return the arguments for a `Tool`. Leaving out the absent ones makes it quicker to build."""
+    values: dict[str, Any] = {
+        "name": name,
+        "safe_name": preferred_safe_name(name),
+        "description": plain_text(fields.get("description")),
+        "parameters": tool_parameters(_input_schema(fields, report), report),
+    }
+    if annotations := _annotations(fields):
+        values["annotations"] = annotations
+    if summary := fields.get("title") or fields.get("summary") or annotations.get("title"):
+        values["summary"] = plain_text(summary)
+    if output := as_mapping(fields.get("outputschema")):
+        values["output_schema"] = Outliner(output, report).outline(output)
+    for key, field, read in _OPTIONAL_FIELDS:
+        if key in fields:
+            values[field] = read(fields[key])
+    return values
+
+
 def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
     found: dict[str, str | bool] = {}
-    if server := as_name(fields.get("server")):
+    if "server" in fields and (server := as_name(fields["server"])):
         found["server"] = server
-    for given, value in _folded(fields.get("annotations")).items():
+    if "annotations" not in fields:
+        return found
+    for given, value in _normalized(fields["annotations"]).items():
         key = _ANNOTATIONS.get(given)
         if key in _HINTS:
             found[key] = as_flag(value)
-        elif key and as_name(value):
-            found[key] = as_name(value)
+        elif key and (label := as_name(value)):
+            found[key] = label
     return found
 
 

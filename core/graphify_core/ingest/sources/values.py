@@ -1,6 +1,7 @@
 """Tolerant views of parsed data, in which any value may have the wrong type."""
 
 import html
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -81,3 +82,9 @@ def shorten(text: str, limit: int) -> str:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text, limit // 5, limit + 1)]
     return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0] + "…"
+
+
+def finite_or_none(text: str) -> float | None:
+    """Parse a float. NaN and infinity become `None`, because JSON cannot store them."""
+    number = float(text)
+    return number if math.isfinite(number) else None

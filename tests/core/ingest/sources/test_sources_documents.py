@@ -56,6 +56,23 @@ def test_json_gives_only_what_can_be_saved_again(write):
     assert read_document(path).data == [None, None, "?", "😀"]
 
 
+@pytest.mark.parametrize(
+    ("text", "data", "repeats"),
+    [
+        ('{"a": 1e999, "b": "Infinity"}', {"a": None, "b": "Infinity"}, 0),
+        ('{"a": "Infinity", "a": -1e999}', {"a": None}, 1),
+        (r'{"a": 1, "a": "\u003a"}', {"a": ":"}, 1),
+        (r'{"a": 1, "\u0061": "\u003A"}', {"a": ":"}, 1),
+        ('[{"a": {"b": 1, "b": 2}}, "x: y"]', [{"a": {"b": 2}}, "x: y"], 1),
+        ("[" * 200 + "1" + "]" * 200, json.loads("[" * 200 + "1" + "]" * 200), 0),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_no_repair_is_missed_in_json_that_is_otherwise_clean(write, text, data, repeats):
+    document = read_document(write("a.json", text))
+    assert (document.data, len(document.notices)) == (data, repeats)
+
+
 @pytest.mark.parametrize("name", ["a.json", "a.yaml"])
 def test_a_repeated_key_is_reported(write, name):
     text = '{"k": 1, "k": 2}' if name == "a.json" else "k: 1\nk: 2"
@@ -68,6 +85,7 @@ def test_a_repeated_key_is_reported(write, name):
         ("a.json", " \n", "is empty"),
         ("a.yaml", "# nothing", "is empty"),
         ("a.json", '{"a": 1,\n}', "line 2"),
+        ("a.json", "[], []", "Extra data"),
         ("a.yaml", "a: 1\n\tb: 2", "line 2"),
         ("a.json", '["é"]'.encode("cp1252"), "UTF-8"),
         ("a.yaml", "a: é".encode("cp1252"), "UTF-8"),
@@ -102,6 +120,7 @@ def test_what_is_not_a_file_is_refused(tmp_path):
         {"timeout": 0},
         {"timeout": float("nan")},
         {"headers": {"A": "s3cret\nB: 1"}},
+        {"headers": ["s3cret"]},
         {"allow_refs": [1]},
         {"allow_refs": 1},
     ],

@@ -1,0 +1,173 @@
+"""Parsing YAML 1.2 into plain JSON data, within the limits."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from graphify_core.ingest.sources.problems import (
+    EmptyFileError,
+    repeated_key,
+    too_deep,
+    too_many_values,
+)
+from graphify_core.ingest.sources.values import as_list, finite_or_none
+from graphify_core.model import limits
+from graphify_core.model.catalog import Notice
+from graphify_core.model.errors import LimitError, SourceError
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# YAML 1.2, which OpenAPI asks for: dates, `off`, `no` and `012` are strings.
+_WORDS = {
+    spelling(word): value
+    for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
+    for spelling in (str.lower, str.title, str.upper)
+}
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,40})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_PLAIN_TAG = re.compile(r"!|tag:yaml\.org,2002:[a-z]+")
+
+_OnRepeat = Callable[[str, Any, Any], Any] | None
+
+
+def parse_yaml(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnRepeat) -> Any:
+    """Parse a file of one YAML document. See `parsing.parse` for the arguments."""
+    # Block YAML has no commas, and parsing it up to the limit would take a minute.
+    if raw.count(b"\n") + raw.count(b": ") > limits.MAX_VALUES:
+        raise too_many_values(location)
+    try:
+        return _YamlBuilder(location, notices, on_repeat).build(raw)
+    except yaml.YAMLError as error:
+        # Newer builds of libyaml have a limit of their own, which their look-ahead meets first.
+        if "nesting depth" in str(error):
+            raise too_deep(location) from None
+        raise SourceError(f"{location} is not valid JSON or YAML: {_problem(error)}") from None
+
+
+def _problem(error: yaml.YAMLError) -> str:
+    """Say what the parser found and where, without quoting the file."""
+    if isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark):
+        place = f"line {mark.line + 1}, column {mark.column + 1}"
+        fix = "Correct the file there: indent with spaces, not tabs, and quote text with ': ' in it"
+        return f"{error.problem} ({place}). {fix}."
+    if isinstance(error, yaml.reader.ReaderError):
+        return f"byte {error.position} is not text ({error.reason}). Save the file as UTF-8."
+    return "it cannot be parsed."
+
+
+@dataclass(slots=True)
+class _Node:
+    """A YAML value, with the size and height that it has once its aliases are written out."""
+
+    value: Any
+    anchor: str | None = None
+    size: int = limits.VALUE_CHARS
+    height: int = 0
+    key: str | None = None
+    has_merged: bool = False
+
+
+class _YamlBuilder:
+    """Builds data from parser events.
+
+    PyYAML's own composer recurses in C with no limit, and its constructor follows YAML 1.1.
+    """
+
+    def __init__(self, location: str, notices: list[Notice], on_repeat: _OnRepeat) -> None:
+        self._location = location
+        self._on_repeat = on_repeat
+        self._notices = notices
+        self._open = [_Node([])]
+        self._anchors: dict[str, _Node] = {}
+        self._aliased = 0
+        self._event: Any = None
+
+    def build(self, raw: bytes) -> Any:
+        for count, event in enumerate(iter(_LOADER(raw).get_event, None)):
+            if count > limits.MAX_VALUES:
+                raise too_many_values(self._location)
+            self._event = event
+            self._read(event)
+        documents = [document for document in self._open[0].value if document is not None]
+        if not documents:
+            raise EmptyFileError(f"{self._location} is empty. Give a JSON or YAML file.")
+        if len(documents) > 1:
+            found = f"holds {len(documents)} YAML documents"
+            raise SourceError(f"{self._location} {found}. Give a file with exactly one document.")
+        return documents[0]
+
+    def _read(self, event: Any) -> None:
+        if (tag := getattr(event, "tag", None)) and not _PLAIN_TAG.fullmatch(tag):
+            raise self._error(f"the YAML tag {tag!r} is not plain data. Write the value out")
+        if isinstance(event, yaml.ScalarEvent):
+            size = limits.VALUE_CHARS + len(event.value)
+            self._add(_Node(self._scalar(event), event.anchor, size))
+        elif isinstance(event, yaml.CollectionStartEvent):
+            if len(self._open) > limits.MAX_NESTING:
+                raise too_deep(self._location)
+            empty: Any = {} if isinstance(event, yaml.MappingStartEvent) else []
+            self._open.append(_Node(empty, event.anchor, height=1))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            self._add(self._open.pop())
+        elif isinstance(event, yaml.AliasEvent):
+            self._add(self._alias(str(event.anchor)))
+
+    def _scalar(self, event: Any) -> Any:
+        text, parent = event.value, self._open[-1]
+        is_key = parent.key is None and type(parent.value) is dict
+        if is_key or event.style or (event.tag or "").endswith(("!", ":str")):
+            return text
+        if number := _NUMBER.fullmatch(text):
+            return finite_or_none(text) if number.lastindex else int(text)
+        return _WORDS.get(text, text)
+
+    def _alias(self, anchor: str) -> _Node:
+        node = self._anchors.get(anchor)
+        if node is None:
+            raise self._error(f"*{anchor} is used before its anchor is complete. Use a $ref")
+        self._aliased += node.size
+        if self._aliased > limits.MAX_ALIAS_CHARS:
+            raise LimitError(
+                f"{self._location}: its YAML aliases expand to more than "
+                f"{limits.MAX_ALIAS_CHARS:,} characters, which is the limit. Use $ref instead."
+            )
+        if len(self._open) - 1 + node.height > limits.MAX_NESTING:
+            raise too_deep(self._location)
+        return node
+
+    def _add(self, node: _Node) -> None:
+        if node.anchor:
+            self._anchors[node.anchor] = node
+        parent = self._open[-1]
+        parent.size += node.size
+        if node.height >= parent.height:
+            parent.height = node.height + 1
+        if type(parent.value) is list:
+            parent.value.append(node.value)
+        elif parent.key is not None:
+            self._set(parent, parent.key, node.value)
+            parent.key = None
+        elif node.height:
+            raise self._error("a key is a list or an object. Put it in quotes")
+        else:
+            parent.key = str(node.value)
+
+    def _set(self, parent: _Node, key: str, value: Any) -> None:
+        target = parent.value
+        if key == "<<" and all(isinstance(merged, dict) for merged in as_list(value)):
+            for merged in as_list(value):
+                target.update({name: merged[name] for name in merged if name not in target})
+            parent.has_merged = True
+            return
+        if key in target and not parent.has_merged and self._on_repeat:
+            value = self._on_repeat(key, target[key], value)
+        elif key in target and not parent.has_merged:
+            self._notices.append(repeated_key(self._place(), key))
+        target[key] = value
+
+    def _place(self) -> str:
+        return f"{self._location}, line {self._event.start_mark.line + 1}"
+
+    def _error(self, message: str) -> SourceError:
+        return SourceError(f"{self._place()}: {message}.")
