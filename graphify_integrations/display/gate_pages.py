@@ -5,12 +5,12 @@ from math import ceil, floor
 
 from graphify_integrations.display.page import (
     Block,
+    Check,
     Entries,
     Fact,
     Facts,
     Figures,
     Line,
-    Outcome,
     Page,
 )
 from graphify_integrations.display.text import counted, plain
@@ -42,14 +42,14 @@ def checkup_page(report: Json) -> Page:
 def _check(check: Json) -> Iterator[Block]:
     name, value, threshold = check["name"], check["value"], check["threshold"]
     if value is None:
-        yield Outcome("SKIP", f"{name} does not apply", check["measures"])
+        yield Check("SKIP", f"{name} does not apply", check["measures"])
         return
     is_share = check["unit"] == "share"
     if is_share and not check["passed"]:
         # Rounded away from its threshold, a failing figure never reads as equal to it.
         value = (floor if check["bound"] == "minimum" else ceil)(value * 1e3) / 1e3
     figures = (f"{value:.1%}", f"{threshold * 100:g}%") if is_share else (value, f"{threshold:g}")
-    yield Outcome(
+    yield Check(
         "PASS" if check["passed"] else "FAIL",
         f"{name} is {figures[0]}; the {check['bound']} is {figures[1]}",
         check["measures"],
@@ -113,7 +113,7 @@ def _regressions(report: Json) -> Iterator[Block]:
         return
     worse, compared = report["regressions"], counted(report["compared"], "request")
     text = f"{len(worse):,} of {compared} got worse than the baseline"
-    yield Outcome("FAIL" if worse else "PASS", text)
+    yield Check("FAIL" if worse else "PASS", text)
     if new := report["measured"] - report["compared"]:
         yield Line(f"Not in the baseline, so not compared: {counted(new, 'request')}.", "quiet")
     if worse:
@@ -134,7 +134,7 @@ def _gates(report: Json) -> Iterator[Block]:
     for gate in report.get("gates", ()):
         name = plain(":".join(filter(None, (gate["kind"], gate["metric"]))))
         value = gate["value"] if gate["passed"] else floor(gate["value"] * 1e4) / 1e4
-        yield Outcome(
+        yield Check(
             "PASS" if gate["passed"] else "FAIL",
             f"{name} is {value:.4f}; the minimum is {gate['minimum']:g}",
             meter=(gate["value"], gate["minimum"]),

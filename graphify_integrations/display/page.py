@@ -53,7 +53,7 @@ class Figures:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Check:
     """A gate or a check. `meter` is its figure and its threshold, as fractions."""
 
     status: Literal["PASS", "FAIL", "SKIP"]
@@ -78,7 +78,7 @@ class Code:
     text: str
 
 
-Block = Facts | Line | Rows | Figures | Outcome | Entries | Code
+Block = Facts | Line | Rows | Figures | Check | Entries | Code
 Section = Sequence[Block]
 
 

@@ -22,44 +22,44 @@ _VISIBLE = re.compile(r"\S")
 _WRAPPERS = ("extra", "metadata", "graphify")
 
 
-class _Part(BaseModel):
+class _StoredPart(BaseModel):
     """Holds the keys that are computed with. Any other is only ever shown as text."""
 
     model_config = ConfigDict(strict=True)
 
 
-class _Evidence(_Part):
+class _StoredEvidence(_StoredPart):
     matched_terms: list[str] = []
 
 
-class _Row(_Part):
+class _StoredRow(_StoredPart):
     name: str
     score: _Points = 0.0
     score_breakdown: dict[str, _Points | bool]
-    semantic_evidence: _Evidence = _Evidence()
+    semantic_evidence: _StoredEvidence = _StoredEvidence()
     edge_evidence: list[_Object] = []
 
 
-class _Verdict(_Part):
+class _StoredVerdict(_StoredPart):
     reason_codes: list[str] = []
     margin: float | None = None
 
 
-class _Query(_Part):
+class _StoredQuery(_StoredPart):
     aliases: list[str] = []
     clauses: list[_Object] = []
 
 
-class _Stats(_Part):
+class _StoredStats(_StoredPart):
     token_budget_used: _Count | None = None
     notes: list[str] = []
 
 
-class _Ranking(_Stats):
-    results: list[_Row]
-    target_selector: _Verdict = _Verdict()
-    query: _Query = _Query()
-    stats: _Stats = _Stats()
+class _StoredRanking(_StoredStats):
+    results: list[_StoredRow]
+    target_selector: _StoredVerdict = _StoredVerdict()
+    query: _StoredQuery = _StoredQuery()
+    stats: _StoredStats = _StoredStats()
     catalog_size: _Count | None = None
     tools_bound: _Count = 0
     tokens_used: _Count = 0
@@ -83,7 +83,7 @@ def checked_ranking(data: Any, place: str) -> Json:
     problem = "it is not an object"
     if isinstance(data, Mapping):
         try:
-            _Ranking.model_validate(dict(data))
+            _StoredRanking.model_validate(dict(data))
         except ValidationError as error:
             problem = first_problem(error)
         else:

@@ -1,35 +1,33 @@
-"""A page, drawn for a terminal. Colour only repeats what the characters say."""
+"""A page, drawn for a terminal. Everything can be read without colour."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
 from graphify_integrations.display import page as blocks
-from graphify_integrations.display.shapes import LETTERS, OTHER, Axis, chains, signals_used
+from graphify_integrations.display.charts import chains
+from graphify_integrations.display.terminal_bars import WIDEST_SIGNAL, Bars
 from graphify_integrations.display.view import Badge, RowView
 
 _WIDEST = 100
 _GAP = 2
 _UNDER_STATUS = 6
-_BAR = 56
-_BESIDE_BAR = 16
 _TONES = {"": "", "strong": "bold", "quiet": "dim", "good": "green", "warn": "yellow", "bad": "red"}
 _STATUSES = {"PASS": "green", "FAIL": "bold red", "SKIP": "dim"}
-_COLOURS = {"s": "blue", "a": "yellow", "r": "green", "m": "cyan", "h": "magenta", "c": "cyan"}
 
 
 def render_text(page: blocks.Page, console: Console) -> str:
     """Draw a page at a console's width, in colour if it has any."""
     with console.capture() as captured:
         for section in filter(None, page.sections):
+            starts_with_check = isinstance(section[0], blocks.Check)
             for block in section:
-                is_under = isinstance(section[0], blocks.Outcome) and not isinstance(
-                    block, blocks.Outcome
-                )
+                is_under = starts_with_check and not isinstance(block, blocks.Check)
                 for part in _draw(block):
                     placed = Padding.indent(part, _UNDER_STATUS) if is_under else part
                     console.print(placed, soft_wrap=isinstance(block, blocks.Code))
@@ -49,9 +47,10 @@ def _draw(block: blocks.Block) -> Iterator[RenderableType]:
             yield _Comparison(rows, detailed)
         case blocks.Figures():
             yield _figures(block)
-        case blocks.Outcome(status, text, detail):
+        case blocks.Check(status, text, detail):
             yield Text.assemble((status, _STATUSES[status]), "  ", text)
-            yield from [Padding.indent(Text(detail, "dim"), _UNDER_STATUS)] * bool(detail)
+            if detail:
+                yield Padding.indent(Text(detail, "dim"), _UNDER_STATUS)
         case blocks.Entries():
             yield from _entries(block)
 
@@ -95,9 +94,12 @@ class _Comparison:
             Column(overflow="fold", max_width=_WIDEST),
             padding=(0, _GAP),
         )
-        axis, width = Axis.of(self.rows), max(min(_BAR, options.max_width - _BESIDE_BAR), 1)
+        ranks = max(len(f"#{row.rank}") for row in self.rows)
+        scores = max(len(f"{row.score:.2f}") for row in self.rows)
+        width = min(options.max_width - ranks - scores - 2 * _GAP, _WIDEST)
+        bars = Bars(self.rows, width, ascii_only=options.ascii_only)
         for row in self.rows:
-            details = Text("\n").join(self._lines(row, _bar(row, axis, width)))
+            details = Text("\n").join(self._lines(row, bars))
             table.add_row(Text(f"#{row.rank}", "bold"), Text(f"{row.score:.2f}"), details)
             table.add_row()
         yield table
@@ -105,34 +107,23 @@ class _Comparison:
             yield from _signals(self.rows, min(options.max_width, _WIDEST))
         yield _labelled(self._key())
 
-    def _lines(self, row: RowView, bar: Text) -> Iterator[Text]:
-        yield Text.assemble((row.name, "bold cyan"), ("  <- target" * row.selected, "green"))
-        yield bar
+    def _lines(self, row: RowView, bars: Bars) -> Iterator[Text]:
+        mark = "  <- target" if row.selected else ""
+        yield Text.assemble((row.name, "bold cyan"), (mark, "green"))
         if row.badges:
             yield Text(" ").join(map(_badge, row.badges))
         terms = f"; matched: {', '.join(row.matched_terms)}" if row.matched_terms else ""
         yield Text(row.entry + terms, "dim")
         if self.detailed or row.expanded_from:
             yield from (Text(f"edge: {edge}", "dim") for edge in row.edges)
+        yield from bars.lines(row)
 
     def _key(self) -> Iterator[tuple[str, Text]]:
         for chain in chains(self.rows):
             steps = (f"[{name}] --{field}--> " for name, field in chain[:-1])
             yield "Chain", Text(f"{''.join(steps)}[{chain[-1][0]}]")
-        letters = (f"{LETTERS.get(key, OTHER)}={key}" for key in signals_used(self.rows))
-        yield "Bars", Text(f"lost | won: {' '.join(letters)}", "dim")
         if any(badge.points for row in self.rows for badge in row.badges):
             yield "Badges", Text("action, resource, shape: + won points, - lost points", "dim")
-
-
-def _bar(row: RowView, axis: Axis, width: int) -> Text:
-    """Draw each signal with its letter: losses to the left of `|`, and gains to the right."""
-    lost, won = Text(), Text()
-    for signal, points, start, end in axis.segments(row):
-        letter = LETTERS.get(signal, OTHER)
-        cells = letter * (round(end * width) - round(start * width))
-        (lost if points < 0 else won).append(cells, "red" if points < 0 else _COLOURS.get(letter))
-    return Text.assemble(" " * (round(axis.place(0) * width) - len(lost)), lost, "|", won)
 
 
 def _badge(badge: Badge) -> Text:
@@ -143,16 +134,18 @@ def _badge(badge: Badge) -> Text:
 
 
 def _signals(rows: Sequence[RowView], width: int) -> Iterator[Text]:
-    """Signals down and ranks across, so that long names cost no width and each sum is a column."""
+    """Draw the table of points, with a line for each signal and a column for each tool's rank."""
     signals = dict.fromkeys(key for row in rows for key in row.points)
-    label = max(map(len, ("Signal", *signals)))
+    label = min(max(map(cell_len, ("Signal", *signals))), WIDEST_SIGNAL)
     numbers = (n for row in rows for n in (row.score, *row.points.values()))
     cell = max(len(_points(number)) for number in numbers) + _GAP
     across = max((width - label) // cell, 1)
 
     def line(name: str, cells: Iterable[Text], style: str = "") -> Text:
         padded = (Text.assemble(" " * (cell - len(each)), each) for each in cells)
-        return Text.assemble(name.ljust(label), *padded, style=style)
+        *above, last = chop_cells(name, label) or [""]
+        heading = "\n".join([*above, set_cell_size(last, label)])
+        return Text.assemble(heading, *padded, style=style)
 
     for start in range(0, len(rows), across):
         some = rows[start : start + across]
@@ -169,4 +162,4 @@ def _cell(points: float) -> Text:
 
 
 def _points(number: float) -> str:
-    return f"{number:.4f}"  # all that the ranker keeps, so a column adds up to its last digit
+    return f"{number:.4f}"  # the ranker keeps four decimals, so a column adds up exactly

@@ -148,6 +148,7 @@ def row_view(rank: int, row: Json, selector: Json) -> RowView:
     keys = dict.fromkeys(key for key in (*SIGNALS, *breakdown) if key in breakdown)
     points = {plain(k): float(breakdown[k]) for k in keys if not isinstance(breakdown[k], bool)}
     expanded_from = plain(row["expanded_from"]) if row.get("expanded_from") else None
+    entry = _entry(points, expanded_from)
     return RowView(
         rank=rank,
         name=plain(row["name"]),
@@ -159,7 +160,7 @@ def row_view(rank: int, row: Json, selector: Json) -> RowView:
             if _is_known(evidence.get(key))
         ),
         matched_terms=_texts(evidence, "matched_terms"),
-        entry=_entry(points, expanded_from) + ", but not offered" * (row.get("bound") is False),
+        entry=f"{entry}, but not offered" if row.get("bound") is False else entry,
         expanded_from=expanded_from,
         supplies=next((plain(e.get("field", "")) for e in row.get("edge_evidence", ())), ""),
         edges=tuple(

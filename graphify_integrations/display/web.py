@@ -1,18 +1,19 @@
-"""A page as HTML with no script and nothing to fetch. It is built as a tree, so text stays text."""
+"""A page as self-contained HTML. It is built as an element tree, which escapes all text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from graphify_integrations.display import page as blocks
-from graphify_integrations.display.shapes import LETTERS, OTHER, Axis, chains, signals_used
+from graphify_integrations.display.charts import Axis, chains, signals_used
+from graphify_integrations.display.colours import colours_for
 from graphify_integrations.display.view import Badge, RowView
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 # A notebook would otherwise read text between two dollar signs as mathematics.
 _ROOT = "graphify tex2jax_ignore mathjax_ignore"
-_LABELLED = 0.045  # the least share of the axis on which a number fits
+_MIN_LABEL_WIDTH = 0.045  # the smallest share of the axis on which a number fits
 
 
 def fragment(page: blocks.Page) -> str:
@@ -75,8 +76,8 @@ def _draw(block: blocks.Block) -> Element:
             return _comparison(rows)
         case blocks.Figures():
             return _figures(block)
-        case blocks.Outcome():
-            return _outcome(block)
+        case blocks.Check():
+            return _check(block)
         case blocks.Entries():
             return _entries(block)
 
@@ -84,20 +85,24 @@ def _draw(block: blocks.Block) -> Element:
 def _figures(figures: blocks.Figures) -> Element:
     head = _tag("tr", "", (_tag("th", "", header) for header in figures.headers))
     rows = (
-        _tag("tr", "total" * (number == figures.total), (_tag("td", "", cell) for cell in cells))
+        _tag(
+            "tr",
+            "total" if number == figures.total else "",
+            (_tag("td", "", cell) for cell in cells),
+        )
         for number, cells in enumerate(figures.rows)
     )
     return _tag("div", "wide", _tag("table", "", _tag("thead", "", head), _tag("tbody", "", rows)))
 
 
-def _outcome(outcome: blocks.Outcome) -> Element:
-    text = _tag("div", "what", _tag("b", "", outcome.text), _tag("div", "quiet", outcome.detail))
-    parts = [_tag("span", "status", outcome.status), text]
-    if outcome.meter:
-        value, threshold = outcome.meter
+def _check(check: blocks.Check) -> Element:
+    text = _tag("div", "what", _tag("b", "", check.text), _tag("div", "quiet", check.detail))
+    parts = [_tag("span", "status", check.status), text]
+    if check.meter:
+        value, threshold = check.meter
         marks = (_stretch("fill", 0, value), _stretch("mark", threshold, threshold))
         parts.append(_tag("div", "meter", marks))
-    return _tag("div", f"outcome {outcome.status.lower()}", parts)
+    return _tag("div", f"check {check.status.lower()}", parts)
 
 
 def _entries(entries: blocks.Entries) -> Element:
@@ -115,15 +120,15 @@ def _entries(entries: blocks.Entries) -> Element:
     return found
 
 
-def _stretch(classes: str, start: float, end: float, text: str = "", **more: str) -> Element:
-    return _tag("span", classes, text, style=f"left:{start:.3%};width:{end - start:.3%}", **more)
+def _stretch(classes: str, start: float, end: float, text: str = "") -> Element:
+    return _tag("span", classes, text, style=f"left:{start:.3%};width:{end - start:.3%}")
 
 
 def _comparison(rows: Sequence[RowView]) -> Element:
     axis, signals = Axis.of(rows), signals_used(rows)
-    key = [_tag("span", f"key {_colour(signal)}", signal) for signal in signals]
-    key += [_tag("span", "key lost", "points lost")] * (axis.low < 0)
-    key.append(_tag("span", "key net", "score"))
+    colours = colours_for(signals)
+    legend = [_tag("span", "key lost", "points lost")] if axis.low < 0 else []
+    legend.append(_tag("span", "key net", "score"))
     numbers = [
         *((signal, *(f"{row.points.get(signal, 0):.4f}" for row in rows)) for signal in signals),
         ("score", *(f"{row.score:.4f}" for row in rows)),
@@ -132,44 +137,49 @@ def _comparison(rows: Sequence[RowView]) -> Element:
     return _tag(
         "div",
         "",
-        _tag("div", "legend", key),
-        (_row(row, axis) for row in rows),
+        _tag("div", "legend", legend),
+        (_row(row, axis, colours) for row in rows),
         map(_chain, chains(rows)),
         _tag("details", "", _tag("summary", "", "Points by signal"), _figures(table)),
     )
 
 
-def _colour(signal: str) -> str:
-    return f"signal-{LETTERS.get(signal, OTHER)}"
-
-
-def _row(row: RowView, axis: Axis) -> Element:
-    title = [_tag("code", "name", row.name), *[_tag("span", "flag", "target")] * row.selected]
+def _row(row: RowView, axis: Axis, colours: Mapping[str, str]) -> Element:
+    title = [_tag("code", "name", row.name)]
+    if row.selected:
+        title.append(_tag("span", "flag", "target"))
+    labels = [
+        _tag("span", "key", f"{signal} {points:+.2f}", style=f"--signal:{colours[signal]}")
+        for signal, points, _, _ in axis.parts(row)
+    ]
     notes = [_tag("span", "", row.entry), *(_tag("mark", "", term) for term in row.matched_terms)]
     main = [
         _tag("div", "title", title, _tag("span", "badges", map(_badge, row.badges))),
-        _tag("div", "bar", _bar(row, axis), role="img", title=_spoken(row)),
+        _tag("div", "bar", _bar(row, axis, colours), role="img", title=_alternative_text(row)),
+        _tag("div", "notes points", labels),
         _tag("div", "notes quiet", notes),
         *(_tag("div", "notes quiet", edge) for edge in row.edges),
     ]
     return _tag(
         "div",
-        f"tool {'selected' * row.selected}",
+        "tool selected" if row.selected else "tool",
         _tag("span", "rank", f"#{row.rank}"),
         _tag("div", "main", main),
         _tag("span", "score", f"{row.score:.2f}"),
     )
 
 
-def _spoken(row: RowView) -> str:
+def _alternative_text(row: RowView) -> str:
     return ", ".join(f"{key} {points:+.2f}" for key, points in row.points.items() if points)
 
 
-def _bar(row: RowView, axis: Axis) -> Iterator[Element]:
-    for signal, points, start, end in axis.segments(row):
-        classes = f"part {_colour(signal)} {'lost' * (points < 0)}"
-        label = f"{points:.1f}" * (end - start >= _LABELLED)
-        yield _stretch(classes, start, end, label, title=f"{signal} {points:+.4f}")
+def _bar(row: RowView, axis: Axis, colours: Mapping[str, str]) -> Iterator[Element]:
+    for signal, points, start, end in axis.parts(row):
+        label = f"{points:.1f}" if end - start >= _MIN_LABEL_WIDTH else ""
+        part = _stretch("part lost" if points < 0 else "part", start, end, label)
+        part.attrib["style"] += f";--signal:{colours[signal]}"
+        part.attrib["title"] = f"{signal} {points:+.4f}"
+        yield part
     yield _stretch("zero", axis.place(0), axis.place(0))
     yield _stretch("net", axis.place(row.score), axis.place(row.score))
 

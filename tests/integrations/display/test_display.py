@@ -1,5 +1,6 @@
 """The display: as text, in a notebook's cell, and as a page in headless Chromium."""
 
+import io
 import json
 import os
 import re
@@ -7,7 +8,6 @@ import re
 import pytest
 
 from docs.draw_evidence import CHROMIUM, chromium
-from graphify_core.model.signals import SIGNALS
 from graphify_core.session.record import call_record, selection_record, trace_metadata
 from graphify_core.session.selection import choose
 from graphify_core.session.toolbox import Snapshot
@@ -22,11 +22,17 @@ from graphify_integrations import (
     show,
     why_not,
 )
-from graphify_integrations.display.shapes import LETTERS
 
 CHAIN = "cancel the order that came in this morning"
 MARKUP = '</style></title>"><img src=x onerror=alert(1)><script>alert(1)</script>&amp;'
 ROW = {"name": "a", "score_breakdown": {"seed": 6, "action_match": -2, "graph": 2}}
+OWN_SIGNALS = [
+    "seed",
+    "대화 신호",
+    "my_reranker_" * 5,
+    *(f"stage_{number}" for number in range(30)),
+]
+OWN_ROW = {"name": "a", "score_breakdown": {name: n + 1 for n, name in enumerate(OWN_SIGNALS)}}
 
 
 @pytest.fixture(scope="module")
@@ -72,16 +78,39 @@ def awkward():
     ]
 
 
-def test_every_signal_has_a_letter_of_its_own():
-    assert len({LETTERS[key] for key in SIGNALS}) == len(SIGNALS)
-
-
-def test_the_text_bar_puts_losses_left_of_zero():
+def test_text_bars_share_one_scale_and_put_losses_left_of_zero():
     text = str(show({"results": [ROW, {"name": "b", "score_breakdown": {"seed": 3}}]}))
-    lost, seed, graph = map(len, re.search(r"(a+)\|(s+)(g+)", text).groups())
-    assert lost == pytest.approx(graph, abs=1)
-    assert seed == pytest.approx(3 * lost, abs=2)
-    assert len({line.index("|") for line in text.splitlines() if "|s" in line}) == 1
+    bars = re.findall(r"(\w+) +([-+][\d.]+) +▐?(█*)│(█*)", text)
+    assert [(name, points, len(lost), len(won)) for name, points, lost, won in bars] == [
+        ("seed", "+6.00", 0, 30),
+        ("action_match", "-2.00", 10, 0),
+        ("graph", "+2.00", 0, 10),
+        ("seed", "+3.00", 0, 15),
+    ]
+    assert len({line.index("│") for line in text.splitlines() if "│" in line}) == 1
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_text_bars_are_ascii_where_the_output_is_not_unicode(monkeypatch, encoding):
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    text = str(show({"results": [ROW]}))
+    assert text.isascii()
+    assert re.search(r"action_match +-2.00 #{10}\|\n", text)
+
+
+def test_text_names_every_signal_beside_its_own_bar():
+    text = str(show({"results": [OWN_ROW]}))
+    joined = re.sub(r"\s", "", text)
+    for name, points in OWN_ROW["score_breakdown"].items():
+        assert re.search(rf"{name.replace(' ', '')}\+{points}\.00│[█▌]", joined)
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("breakdown", [{}, {"seed": 0}, {"": 1}, {"seed": -1}, {"seed": 1e-300}])
+def test_a_row_with_next_to_no_points_is_drawn(breakdown):
+    report = show({"results": [{"name": "lonely", "score_breakdown": breakdown}]})
+    assert "lonely" in str(report)
+    assert "lonely" in report.to_html()
 
 
 def test_text_fits_80_columns_and_a_fix_is_never_wrapped(awkward):
@@ -97,7 +126,8 @@ def test_a_record_draws_as_its_search_does_without_the_request(commerce, selecti
     record = json.loads(json.dumps(selection_record(selection)))
     for stored in (record, [record], {"extra": {"metadata": trace_metadata(record)}}):
         text = str(show(stored))
-        assert re.findall(r"#\d .*\n.*\n.*", text) == re.findall(r"#\d .*\n.*\n.*", searched)
+        rows = re.compile(r"#\d .*\n.*|.*│.*")
+        assert rows.findall(text) == rows.findall(searched)
         assert record["selection_id"] in text
         assert "[listOrders] ----> [cancelOrder]" in text
         assert "morning" not in text
@@ -155,6 +185,16 @@ def test_bars_are_drawn_to_scale(page):
     assert [lost["width"], graph["width"]] == pytest.approx([2 * unit] * 2, abs=1)
     assert [lost["x"] + lost["width"], zero["x"]] == pytest.approx([seed["x"]] * 2, abs=1.5)
     assert net["x"] - seed["x"] == pytest.approx(6 * unit, abs=1)
+
+
+def test_the_page_gives_every_signal_a_label_and_a_colour_of_its_own(page):
+    page.set_content(show({"results": [OWN_ROW]}).to_html())
+    labels = page.locator(".points .key")
+    assert labels.all_inner_texts() == [f"{s} +{n}.00" for n, s in enumerate(OWN_SIGNALS, 1)]
+    read = "(all, part) => all.map(e => getComputedStyle(e, part).backgroundColor)"
+    colours = page.locator(".part").evaluate_all(read, None)
+    assert labels.evaluate_all(read, "::before") == colours
+    assert len(set(colours)) == len(OWN_SIGNALS)
 
 
 def test_text_stays_text_and_nothing_overflows_a_phone(page, awkward):

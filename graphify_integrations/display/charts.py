@@ -1,4 +1,4 @@
-"""The two pictures of a ranking, as measurements: stacked bars, and producer chains."""
+"""The layout of a ranking's two charts: the bars of points, and the chains of producers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,29 +6,9 @@ from typing import NamedTuple
 
 from graphify_integrations.display.view import RowView
 
-# The letter that draws each signal in a terminal, and names its colour in a page.
-LETTERS = {
-    "seed": "s",
-    "action_match": "a",
-    "resource_match": "r",
-    "module_match": "m",
-    "shape_match": "h",
-    "contract_match": "c",
-    "graph": "g",
-    "graph_expansion": "x",
-    "learning": "l",
-    "history": "y",
-    "context": "t",
-    "clause": "u",
-    "embedding": "e",
-    "deprecation": "d",
-    "exact_name": "n",
-}
-OTHER = "o"
 
-
-class Segment(NamedTuple):
-    """One signal's stretch of a bar, with its ends as fractions of the axis."""
+class BarPart(NamedTuple):
+    """One signal's part of a stacked bar. Its ends are fractions of the axis."""
 
     signal: str
     points: float
@@ -54,14 +34,14 @@ class Axis:
         """Return where a number falls, from 0 to 1."""
         return (points - self.low) / (self.high - self.low or 1.0)
 
-    def segments(self, row: RowView) -> list[Segment]:
-        """Return a row's bar, from left to right."""
+    def parts(self, row: RowView) -> list[BarPart]:
+        """Return the parts of a row's stacked bar, from left to right."""
         losses = [(key, points) for key, points in row.points.items() if points < 0]
         gains = [(key, points) for key, points in row.points.items() if points > 0]
         at = sum(points for _, points in losses)
         found = []
         for key, points in (*reversed(losses), *gains):
-            found.append(Segment(key, points, self.place(at), self.place(at + abs(points))))
+            found.append(BarPart(key, points, self.place(at), self.place(at + abs(points))))
             at += abs(points)
         return found
 
@@ -73,14 +53,14 @@ def signals_used(rows: Sequence[RowView]) -> list[str]:
 
 
 def chains(rows: Sequence[RowView]) -> Iterator[list[tuple[str, str]]]:
-    """Yield each chain in calling order, as tools with the field that each hands on."""
-    brought = {row.name: row for row in rows if row.expanded_from}
-    served = {row.expanded_from for row in rows}
-    for first in (name for name in brought if name not in served):
+    """Yield each chain in calling order, as pairs of a tool and the field it supplies."""
+    producers = {row.name: row for row in rows if row.expanded_from}
+    consumers = {row.expanded_from for row in rows}
+    for first in (name for name in producers if name not in consumers):
         chain: dict[str, str] = {}
         name = first
         while name not in chain:
-            row = brought.get(name)
+            row = producers.get(name)
             chain[name] = row.supplies if row else ""
             name = row.expanded_from or name if row else name
         yield list(chain.items())
