@@ -182,7 +182,6 @@ def test_output_fits_80_columns_without_colour(run, line):
     status, out, _ = run(f"{line} -s tools.json")
     assert status == 0
     assert "\x1b" not in out
-    assert "\x1b" not in out
     assert max(map(len, out.splitlines())) <= 80
 
 
