@@ -99,13 +99,16 @@ class _Comparison:
         width = min(options.max_width - ranks - scores - 2 * _GAP, _WIDEST)
         bars = Bars(self.rows, width, ascii_only=options.ascii_only)
         for row in self.rows:
+            if table.row_count:
+                table.add_row()
             details = Text("\n").join(self._lines(row, bars))
             table.add_row(Text(f"#{row.rank}", "bold"), Text(f"{row.score:.2f}"), details)
-            table.add_row()
         yield table
         if self.detailed:
             yield from _signals(self.rows, min(options.max_width, _WIDEST))
-        yield _labelled(self._key())
+        if key := list(self._key()):
+            yield Text()
+            yield _labelled(key)
 
     def _lines(self, row: RowView, bars: Bars) -> Iterator[Text]:
         mark = "  <- target" if row.selected else ""
@@ -149,12 +152,12 @@ def _signals(rows: Sequence[RowView], width: int) -> Iterator[Text]:
 
     for start in range(0, len(rows), across):
         some = rows[start : start + across]
+        yield Text()
         yield line("Signal", (Text(f"#{row.rank}") for row in some), "bold")
         for key in signals:
             yield line(key, (_cell(row.points.get(key, 0.0)) for row in some))
         yield line("", (Text("-" * (cell - _GAP)) for _ in some), "dim")
         yield line("score", (Text(_points(row.score)) for row in some), "bold")
-        yield Text()
 
 
 def _cell(points: float) -> Text:

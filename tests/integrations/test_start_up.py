@@ -36,7 +36,7 @@ def imported(commerce, tmp_path_factory):
         "graphify_core.feedback",
         "graphify_integrations.display",
         "httpx",
-        pytest.param("rich", marks=pytest.mark.xfail(reason="scikit-learn imports it")),
+        "rich",
         "sqlalchemy",
         "urllib.request",
         pytest.param("yaml", marks=pytest.mark.xfail(reason="ingest/overlay/text.py imports it")),
