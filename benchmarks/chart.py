@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchmarks.peers import Json
+from benchmarks.results import role_of
 from benchmarks.suites import REAL_APIS
 from benchmarks.systems import OURS, OURS_EMBEDDED, PEERS
 from benchmarks.targets import ndcg
@@ -10,7 +11,9 @@ from graphify_core.model.errors import SourceError
 
 # A shape for each as well as a colour, so that the chart reads without colour.
 _PEER_MARKS = zip(
-    "s^vPX*", ("#7f7f7f", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#000000"), strict=True
+    "sD^vPX*",
+    ("#7f7f7f", "#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#000000"),
+    strict=True,
 )
 _STYLES = {
     OURS: {"marker": "o", "color": "#0060b0", "s": 80, "label": "graphify"},
@@ -32,13 +35,15 @@ def draw_chart(results: Json, path: Path) -> None:
     """Write the chart, in the format that the path's suffix names."""
     from matplotlib.figure import Figure
 
-    quality, held_out = results["quality"], results["held_out"]
+    quality = results["quality"]
     if not quality:
         raise SourceError("There is nothing to chart. Run the quality part first.")
+    roles = {name: role_of(results, name) for name in sorted(quality) if name not in REAL_APIS}
     groups = {
-        "Real APIs": [name for name in REAL_APIS if name in quality],
-        "Other suites": sorted(quality.keys() - {*REAL_APIS, *held_out}),
-        "Held out": sorted(quality.keys() & held_out),
+        "Training data: real APIs": [name for name in REAL_APIS if name in quality],
+        "Training data: other suites": [name for name in roles if roles[name] == "training"],
+        "Validation set": [name for name in roles if roles[name] == "validation"],
+        "Not fitted on": [name for name in roles if roles[name] == "other"],
     }
     groups = {title: suites for title, suites in groups.items() if suites}
     figure = Figure(

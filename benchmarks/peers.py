@@ -23,10 +23,9 @@ def _split(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+", " ", name)
 
 
-def bm25s(tools: Sequence[Json]) -> Searcher:
+def bm25s_index(tools: Sequence[Json]) -> Any:
     """Index the split name, description and arguments, with English stop words and stems."""
     import bm25s
-    import Stemmer
 
     def text(tool: Json) -> str:
         arguments = (
@@ -35,9 +34,23 @@ def bm25s(tools: Sequence[Json]) -> Searcher:
         )
         return " ".join([_split(tool["name"]), tool["description"], *arguments])
 
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     index = bm25s.BM25()
-    index.index(bm25s.tokenize([text(tool) for tool in tools], **options), show_progress=False)
+    tokens = bm25s.tokenize([text(tool) for tool in tools], **_bm25s_options())
+    index.index(tokens, show_progress=False)
+    return index
+
+
+def _bm25s_options() -> Json:
+    import Stemmer
+
+    return {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+
+
+def bm25s(tools: Sequence[Json]) -> Searcher:
+    """Search the index that `bm25s_index` builds."""
+    import bm25s
+
+    index, options = bm25s_index(tools), _bm25s_options()
 
     def search(query: str, k: int) -> list[str]:
         tokens = bm25s.tokenize([query], return_ids=False, **options)
@@ -45,6 +58,14 @@ def bm25s(tools: Sequence[Json]) -> Searcher:
         return [tools[row]["name"] for row, score in zip(rows[0], scores[0], strict=True) if score]
 
     return search
+
+
+def bm25s_with_word_lists(tools: Sequence[Json]) -> Searcher:
+    """Use bm25s on requests that are expanded with our English and Korean word lists."""
+    from benchmarks.word_lists import expander
+
+    search, expand = bm25s(tools), expander()
+    return lambda query, k: search(expand(query), k)
 
 
 def ratel(tools: Sequence[Json]) -> Searcher:

@@ -1,22 +1,34 @@
-"""Ranking quality. Only means leave this module, so a held-out suite's failures stay unseen."""
+"""Ranking quality. Only means are returned, so nobody sees the validation set's failures."""
 
 from collections.abc import Sequence
 
+from benchmarks.isolation import run_isolated
 from benchmarks.peers import Json
 from benchmarks.suites import Suite
-from benchmarks.systems import Ranker, ranker_for
+from benchmarks.systems import PEERS, Peer, Ranker, our_ranker, peer_ranker
 from graphify_core.evaluation import LabelledRequest, mean_metrics, measure
 from graphify_core.evaluation.metrics import DEPTH
 
 
-def measure_quality(system: str, suite: Suite, limit: int) -> Json | None:
+def measure_quality(system: str, suite: Suite, limit: int, seconds: float) -> Json | None:
     """Return a system's means on a suite, by group: `all`, `followups` and `kind:NAME`.
 
     Returns `None` if the catalog is too large for the system.
+
+    Raises:
+        TimeLimitError: The system is a peer, and took longer than `seconds`.
     """
-    ranker = ranker_for(system, suite.catalog)
-    if ranker is None:
-        return None
+    if system in PEERS:
+        return run_isolated(_peer_means, PEERS[system], suite, limit, seconds=seconds)
+    return _means(our_ranker(system, suite.catalog), suite, limit)
+
+
+def _peer_means(peer: Peer, suite: Suite, limit: int) -> Json | None:
+    ranker = peer_ranker(peer, suite.catalog)
+    return _means(ranker, suite, limit) if ranker else None
+
+
+def _means(ranker: Ranker, suite: Suite, limit: int) -> Json:
     groups: dict[str, list[dict[str, float]]] = {}
     for request, metrics in _measured(ranker, suite.requests("queries", limit)):
         groups.setdefault("all", []).append(metrics)

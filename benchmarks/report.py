@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from benchmarks.lifecycle import CHANGED
 from benchmarks.peers import Json
+from benchmarks.results import ROLES, role_of, stopped_peers
 from benchmarks.suites import REAL_APIS
 from benchmarks.systems import OURS, SYSTEMS
 from benchmarks.targets import mean_ndcg, pooled, targets
@@ -13,8 +15,8 @@ _SPEEDS = {"median_ms": "Median request, ms", "build_s": "Build, s", "peak_mb": 
 
 def report(results: Json) -> str:
     """Return every table that the results can fill, and last the targets."""
-    sections = [*_quality(results, held_out=False), *_quality(results, held_out=True)]
-    sections += [*_verdicts(results), *_speed(results["speed"]), _targets(results)]
+    sections = [table for role in ROLES for table in _quality(results, role)]
+    sections += [*_verdicts(results), *_speed(results), *_lifecycle(results), _targets(results)]
     return "\n\n".join(sections)
 
 
@@ -35,18 +37,24 @@ def _present(runs: Iterable[Json]) -> list[str]:
     return [system for system in SYSTEMS if system in ran]
 
 
-def _quality(results: Json, *, held_out: bool) -> Iterator[str]:
-    quality = {
-        k: v for k, v in results["quality"].items() if (k in results["held_out"]) == held_out
-    }
+def _stopped(seconds: float) -> str:
+    return f"stopped at {seconds:g} s"
+
+
+def _quality(results: Json, role: str) -> Iterator[str]:
+    quality = {k: v for k, v in results["quality"].items() if role_of(results, k) == role}
     if not quality:
         return
-    systems, scope = _present(quality.values()), ", held-out suites" * held_out
+    stopped = {suite: stopped_peers(results, "quality", suite) for suite in quality}
+    systems, scope = _present([*quality.values(), *stopped.values()]), f", {ROLES[role]}"
+
+    def cell(suite: str, system: str, metric: str) -> str:
+        if system in stopped[suite]:
+            return _stopped(stopped[suite][system])
+        return _number(pooled([quality[suite]], system, "all", metric))
+
     for metric, title in _METRICS.items():
-        rows = [
-            [suite, *(_number(pooled([run], system, "all", metric)) for system in systems)]
-            for suite, run in quality.items()
-        ]
+        rows = [[suite, *(cell(suite, system, metric) for system in systems)] for suite in quality]
         means = {"mean of the real APIs": REAL_APIS, "mean": tuple(quality)}
         rows += [
             [name, *(_number(mean_ndcg(quality, suites, system)) for system in systems)]
@@ -69,26 +77,25 @@ def _quality(results: Json, *, held_out: bool) -> Iterator[str]:
 
 def _verdicts(results: Json) -> Iterator[str]:
     keys = ("requests", "flagged", "decided", "right")
-    totals: dict[str, list[Json]] = {}
-    for suite, groups in results["selector"].items():
-        for group, counts in groups.items():
-            totals.setdefault("held-out " * (suite in results["held_out"]) + group, []).append(
-                counts
-            )
-    if totals:
-        rows = (
-            [group, *(str(sum(each[key] for each in totals[group])) for key in keys)]
-            for group in sorted(totals, key=lambda group: (group.startswith("held-out"), group))
-        )
-        yield _table("Selector verdicts", ["Group", *keys], rows)
+    rows = []
+    for role in ROLES:
+        suites = [v for k, v in results["selector"].items() if role_of(results, k) == role]
+        for group in sorted({group for groups in suites for group in groups}):
+            counts = [groups[group] for groups in suites if group in groups]
+            rows.append([group, role, *(str(sum(each[key] for each in counts)) for key in keys)])
+    if rows:
+        yield _table("Selector verdicts", ["Group", "Suites", *keys], rows)
 
 
-def _speed(speed: Json) -> Iterator[str]:
-    systems = _present(speed.values())
+def _speed(results: Json) -> Iterator[str]:
+    speed = results["speed"]
+    stopped = {size: stopped_peers(results, "speed", size) for size in speed}
+    systems = _present([*speed.values(), *stopped.values()])
 
-    def cell(run: Json, system: str, key: str) -> str:
+    def cell(size: str, system: str, key: str) -> str:
+        run = speed[size]
         if system not in run:
-            return "-"
+            return _stopped(stopped[size][system]) if system in stopped[size] else "-"
         text = _number(run[system][key], 0 if key == "peak_mb" else 2)
         if system == OURS or OURS not in run:
             return text
@@ -96,10 +103,21 @@ def _speed(speed: Json) -> Iterator[str]:
 
     for key, title in _SPEEDS.items() if speed else ():
         rows = (
-            [f"{int(size):,}", *(cell(run, system, key) for system in systems)]
-            for size, run in speed.items()
+            [f"{int(size):,}", *(cell(size, system, key) for system in systems)] for size in speed
         )
         yield _table(f"{title} (in brackets, ours as a multiple)", ["Tools", *systems], rows)
+
+
+def _lifecycle(results: Json) -> Iterator[str]:
+    titles = {
+        "startup": "A fresh process imports, loads saved tools and answers once, s",
+        "changes": f"Changing {CHANGED} tools and answering once, s",
+    }
+    for part, title in titles.items():
+        for size, seconds in results[part].items():
+            measured, reference = seconds.values()
+            figures = (_number(measured, 3), _number(reference, 3), f"{measured / reference:.2f}x")
+            yield _table(title, ["Tools", *seconds, "Ratio"], [[f"{int(size):,}", *figures]])
 
 
 def _targets(results: Json) -> str:
@@ -108,8 +126,9 @@ def _targets(results: Json) -> str:
         bounds = {">=": target.at_least, "<=": target.at_most}
         bound = "".join(f"{sign} {limit:g}" for sign, limit in bounds.items() if limit is not None)
         if target.value is None:
-            rows.append([target.measure, bound, "not run", "", ""])
+            rows.append([target.measure, bound, "not run", "", "", ""])
         else:
             outcome = {True: "met", False: "MISSED", None: ""}[target.met]
-            rows.append([target.measure, bound, _number(target.value, 2), outcome, target.note])
-    return _table("Targets", ["Measure", "Target", "Measured", "Outcome", "Note"], rows)
+            value = _number(target.value, 2)
+            rows.append([target.measure, bound, value, outcome, target.data, target.note])
+    return _table("Targets", ["Measure", "Target", "Measured", "Outcome", "Data", "Note"], rows)

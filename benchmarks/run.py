@@ -6,24 +6,26 @@ import platform
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
+from itertools import product
 from pathlib import Path
 
 import click
 
-from benchmarks import speed
+from benchmarks import lifecycle, speed
 from benchmarks.chart import draw_chart
+from benchmarks.isolation import TimeLimitError
 from benchmarks.peers import Json
 from benchmarks.quality import measure_quality
 from benchmarks.report import report
+from benchmarks.results import PARTS, empty_results, merge_results
 from benchmarks.suites import DEFAULT_FOLDER, FIRST, LABELS, Suite, find_suites
-from benchmarks.systems import PEERS, QUICK, SYSTEMS, can_hold
+from benchmarks.systems import PEERS, QUICK, SYSTEMS, is_timed
 from benchmarks.targets import targets
 from benchmarks.verdicts import count_verdicts
 from graphify_core.ingest.files import write_atomically
 from graphify_core.model.errors import GraphifyError, SourceError, did_you_mean
 
-PARTS = ("quality", "selector", "speed")
-
+_TIME_LIMIT_SECONDS = 300
 _PATH = click.Path(path_type=Path)
 _COUNT = click.IntRange(min=1)
 
@@ -32,7 +34,9 @@ _COUNT = click.IntRange(min=1)
 @click.argument("parts", nargs=-1, type=click.Choice((*PARTS, "report")))
 @click.option("--suites", "folder", type=_PATH, default=DEFAULT_FOLDER, help="A folder of suites.")
 @click.option("--only", metavar="SUITE", multiple=True, help="Run this suite alone. Repeatable.")
-@click.option("--held-out", is_flag=True, help="Add the suites in benchmarks/labels.")
+@click.option(
+    "--validation", "--held-out", is_flag=True, help="Add the validation set in benchmarks/labels."
+)
 @click.option(
     "--system",
     "systems",
@@ -46,6 +50,12 @@ _COUNT = click.IntRange(min=1)
 @click.option("--size", "sizes", type=_COUNT, multiple=True, default=speed.SIZES, help="For speed.")
 @click.option("--requests", type=_COUNT, default=speed.REQUESTS, help="Requests to time.")
 @click.option("--rounds", type=_COUNT, default=speed.ROUNDS, help="Times to time each system.")
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=_TIME_LIMIT_SECONDS,
+    help="Seconds after which a peer is stopped, on one suite or in one round at one size.",
+)
 @click.option("-o", "--output", type=_PATH, default=Path("build/bench.json"), help="The JSON.")
 @click.option("--update", is_flag=True, help="Keep what the JSON holds and this run leaves out.")
 @click.option("--merge", type=_PATH, multiple=True, help="Start from this run's JSON. Repeatable.")
@@ -55,13 +65,14 @@ def main(
     parts: Sequence[str],
     folder: Path,
     only: Sequence[str],
-    held_out: bool,
+    validation: bool,
     systems: Sequence[str],
     everything: bool,
     limit: int,
     sizes: Sequence[int],
     requests: int,
     rounds: int,
+    time_limit: float,
     output: Path,
     update: bool,
     merge: Sequence[Path],
@@ -70,17 +81,19 @@ def main(
     """Run graphify beside its peers: all the parts, or those named. `report` measures nothing."""
     try:
         only_reports = set(parts) == {"report"}
-        suites = [] if only_reports else _choose(folder, only, held_out=held_out)
+        suites = [] if only_reports else _choose(folder, only, validation=validation)
         kept = [output] if (update or only_reports) and output.exists() else []
-        run = _Run(output, limit, [*kept, *merge])
+        run = _Benchmark(output, limit, time_limit, [*kept, *merge])
+        parts = parts or PARTS
         for suite in suites:
-            if not parts or "quality" in parts:
+            if "quality" in parts:
                 run.quality(suite, SYSTEMS if everything else systems)
-            if not parts or "selector" in parts:
+            if "selector" in parts:
                 run.selector(suite)
-        timed = [suite for suite in suites if not suite.held_out]
-        for size in sizes if not parts or "speed" in parts else ():
+        timed = [suite for suite in suites if not suite.is_validation]
+        for size in sizes if "speed" in parts else ():
             run.speed(timed, size, systems, requests, rounds)
+        run.lifecycle(timed, parts, rounds)
         run.save()
         if chart:
             draw_chart(run.results, chart)
@@ -93,43 +106,37 @@ def main(
     print(report(run.results))
 
 
-def _choose(folder: Path, only: Sequence[str], *, held_out: bool) -> list[Suite]:
+def _choose(folder: Path, only: Sequence[str], *, validation: bool) -> list[Suite]:
     # The catalogs that a catalog.txt names lie beside the folder of suites.
     shared = DEFAULT_FOLDER.parent if folder.resolve().is_relative_to(LABELS) else folder / ".."
-    suites = find_suites(folder, shared) + (find_suites(LABELS, shared) if held_out else [])
+    suites = find_suites(folder, shared) + (find_suites(LABELS, shared) if validation else [])
     names = {suite.name for suite in suites}
-    for name in set(only) - names:
-        raise SourceError(f"There is no suite {name!r}.{did_you_mean(name, names)}")
+    if unknown := [name for name in only if name not in names]:
+        raise SourceError(f"There is no suite {unknown[0]!r}.{did_you_mean(unknown[0], names)}")
     return [suite for suite in suites if not only or suite.name in only]
 
 
-class _Run:
+class _Benchmark:
     """The results so far, saved after every step so that a long run can be cut short."""
 
-    def __init__(self, output: Path, limit: int, earlier: Sequence[Path]) -> None:
-        self._output, self._limit = output, limit
-        self.results: Json = {"limit": limit, "held_out": [], **{part: {} for part in PARTS}}
+    def __init__(self, output: Path, limit: int, seconds: float, earlier: Sequence[Path]) -> None:
+        self._output, self._limit, self._seconds = output, limit, seconds
+        self.results = empty_results(limit)
         for path in earlier:
-            self._merge(path)
+            merge_results(self.results, path)
         self.results["environment"] = _environment()
         output.parent.mkdir(parents=True, exist_ok=True)
 
-    def _merge(self, path: Path) -> None:
-        found, results = read_results(path), self.results
-        if found["limit"] != self._limit:
-            raise SourceError(f"{path} was measured with --limit {found['limit']}.")
-        results["held_out"] = sorted({*results["held_out"], *found["held_out"]})
-        for suite, systems in found["quality"].items():
-            results["quality"].setdefault(suite, {}).update(systems)
-        results["selector"].update(found["selector"])
-        results["speed"].update(found["speed"])  # a whole size at a time, as one run timed it
-
     def quality(self, suite: Suite, systems: Sequence[str]) -> None:
+        figures = self.results["quality"].setdefault(suite.name, {})
         for system in systems:
             click.echo(f"{suite.name}: {system}", err=True)
-            if found := measure_quality(system, suite, self._limit):
-                self.results["quality"].setdefault(suite.name, {})[system] = found
-                self.save(suite)
+            try:
+                if found := measure_quality(system, suite, self._limit, self._seconds):
+                    figures[system] = found
+            except TimeLimitError:
+                self._note_stopped("quality", suite.name, system)
+            self.save(suite)
 
     def selector(self, suite: Suite) -> None:
         click.echo(f"{suite.name}: selector", err=True)
@@ -141,30 +148,41 @@ class _Run:
     ) -> None:
         # Times compare only within one run, so no earlier figure at this size is kept.
         found = self.results["speed"][str(size)] = {}
-        runs: dict[str, list[Json]] = {each: [] for each in systems if can_hold(each, size)}
-        # The systems take turns, because a shared machine's pace can halve for seconds at a time.
-        for system in [*runs] * rounds:
+        stopped = self.results["stopped"]["speed"][str(size)] = {}
+        runs: dict[str, list[Json]] = {each: [] for each in systems if is_timed(each, size)}
+        # The systems take turns, because a shared machine's speed can halve for seconds at a time.
+        for _, system in product(range(rounds), runs):
+            if system in stopped:
+                continue
             click.echo(f"{size:,} tools: {system}", err=True)
-            runs[system].append(speed.measure_speed(system, suites, size, requests))
-            found[system] = speed.median_of(runs[system])
+            try:
+                runs[system].append(
+                    speed.measure_speed(system, suites, size, requests, self._seconds)
+                )
+                found[system] = speed.median_of(runs[system])
+            except TimeLimitError:
+                found.pop(system, None)
+                self._note_stopped("speed", str(size), system)
             self.save()
 
+    def lifecycle(self, suites: list[Suite], parts: Sequence[str], rounds: int) -> None:
+        measures = {"startup": lifecycle.measure_startup, "changes": lifecycle.measure_changes}
+        size, turns = lifecycle.SIZE, rounds * lifecycle.TURNS_PER_ROUND
+        for part, measure in measures.items():
+            if part in parts:
+                click.echo(f"{size:,} tools: {part}", err=True)
+                self.results[part][str(size)] = measure(suites, size, turns)
+                self.save()
+
+    def _note_stopped(self, part: str, where: str, system: str) -> None:
+        click.echo(f"{system} was stopped after {self._seconds:g} s.", err=True)
+        self.results["stopped"][part].setdefault(where, {})[system] = self._seconds
+
     def save(self, suite: Suite | None = None) -> None:
-        if suite and suite.held_out:
-            self.results["held_out"] = sorted({*self.results["held_out"], suite.name})
+        if suite and suite.is_validation:
+            self.results["validation"] = sorted({*self.results["validation"], suite.name})
         self.results["targets"] = [{**asdict(t), "met": t.met} for t in targets(self.results)]
         write_atomically(self._output, json.dumps(self.results, indent=1) + "\n")
-
-
-def read_results(path: Path) -> Json:
-    """Read the JSON that a run wrote."""
-    try:
-        results = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise SourceError(f"Cannot read {path}: {error}") from None
-    if not (isinstance(results, dict) and results.keys() >= {"limit", "held_out", *PARTS}):
-        raise SourceError(f"{path} does not hold a benchmark's results.")
-    return results
 
 
 def _environment() -> Json:

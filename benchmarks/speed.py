@@ -1,21 +1,20 @@
 """Speed and memory. Each system and size gets a fresh process, and sees each request once."""
 
 import json
-import multiprocessing
 import os
 import random
 import resource
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+from benchmarks.isolation import run_isolated
 from benchmarks.peers import Json
 from benchmarks.suites import Suite
-from benchmarks.systems import searcher_for
+from benchmarks.systems import PEERS, searcher_for
 from graphify_core.model.errors import SourceError
 
 SIZES = (500, 5_000, 50_000)
@@ -26,15 +25,27 @@ _TOP_K = 5
 _WARM_UP = [{"name": "ping", "description": "Check the line.", "inputSchema": {"properties": {}}}]
 
 
-def measure_speed(system: str, suites: Sequence[Suite], size: int, requests: int) -> Json:
-    """Return the build time, the peak memory and the time a request takes."""
+def measure_speed(
+    system: str, suites: Sequence[Suite], size: int, requests: int, seconds: float
+) -> Json:
+    """Return the build time, the peak memory and the time a request takes.
+
+    Raises:
+        TimeLimitError: The system is a peer, and took longer than `seconds`.
+    """
+    limit = seconds if system in PEERS else None
+    with TemporaryDirectory() as cache:
+        return run_isolated(
+            _measure, system, tool_lists(suites), size, requests, cache, seconds=limit
+        )
+
+
+def tool_lists(suites: Sequence[Suite]) -> list[Suite]:
+    """Return the suites whose catalog is a list of tools."""
     lists = [suite for suite in suites if suite.catalog.name == "tools.json"]
     if not lists:
         raise SourceError("Speed is measured on the tools.json suites, and there is none.")
-    # A spawned process would inherit this one's peak memory; one forked from a small server won't.
-    context = multiprocessing.get_context("forkserver")
-    with TemporaryDirectory() as cache, ProcessPoolExecutor(1, context) as pool:
-        return pool.submit(_measure, system, lists, size, requests, cache).result()
+    return lists
 
 
 def median_of(runs: Sequence[Json]) -> Json:

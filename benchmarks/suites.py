@@ -12,6 +12,12 @@ from graphify_core.model.errors import SourceError
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "suites"
 LABELS = Path(__file__).resolve().parent / "labels"
 REAL_APIS = ("gitea", "square", "box", "docker", "github_mcp")
+# The suites that the weights were fitted on. Figures on them flatter our ranking.
+TRAINING = (
+    *REAL_APIS,
+    *("bfcl", "functionchat_ko", "metatool", "nestful"),
+    *("restbench_tmdb", "seal_tools", "socbench_d", "toollinkos"),
+)
 FIRST = 300
 
 _CATALOGS = ("openapi.json", "openapi.yaml", "tools.json")
@@ -30,8 +36,8 @@ class Suite:
         return self.folder.name
 
     @property
-    def held_out(self) -> bool:
-        """Whether the suite only judges: report its means, and never read its failures."""
+    def is_validation(self) -> bool:
+        """Whether it is in the validation set, whose means may be read but not its failures."""
         return self.folder.resolve().parent == LABELS
 
     def graph(self, **options: Unpack[GraphOptions]) -> ToolGraph:
@@ -51,7 +57,7 @@ def find_suites(folder: Path = DEFAULT_FOLDER, shared: Path = DEFAULT_FOLDER.par
     """Return the suites in a folder by name, or the folder itself if it is one.
 
     A suite holds `queries.jsonl` and either its catalog or `catalog.txt`, the path of its catalog
-    relative to `shared`. So `find_suites(LABELS)` gives the held-out suites.
+    relative to `shared`. So `find_suites(LABELS)` gives the validation set.
 
     Raises:
         SourceError: There is no suite, or one has no catalog.

@@ -15,6 +15,7 @@ from graphify_core.model.errors import SourceError
 
 OURS = "graphify"
 OURS_EMBEDDED = "graphify+embedding"
+CONTROL = "bm25s+lists"
 OUR_OPTIONS: dict[str, dict[str, Any]] = {OURS: {}, OURS_EMBEDDED: {"embedding": "local"}}
 _MOST_EMBEDDED = 500  # for speed only; its build grows by a model call for each tool
 
@@ -29,6 +30,8 @@ class Peer:
         build: Takes MCP tool dicts, or with `reads_openapi` also the path of a description.
         keyword: Whether it ranks without a model.
         slow: Whether it runs only when asked for.
+        is_control: Whether it is a peer given part of our system, to show what that part is worth.
+            A control is not timed, and no target counts it as a peer.
         most_tools: The largest catalog that it can be measured on in reasonable time.
     """
 
@@ -38,11 +41,15 @@ class Peer:
     reads_openapi: bool = False
     keyword: bool = True
     slow: bool = False
+    is_control: bool = False
     most_tools: float = float("inf")
 
 
 PEERS = {
     "bm25s": Peer("bm25s", "bm25s", peers.bm25s),
+    CONTROL: Peer(
+        "bm25s with our word lists", "bm25s", peers.bm25s_with_word_lists, is_control=True
+    ),
     "ratel": Peer("Ratel", "ratel-ai", peers.ratel),
     "langchain": Peer("LangChain BM25", "langchain", peers.langchain),
     "gtc-scores": Peer(
@@ -71,30 +78,32 @@ QUICK = (*OUR_OPTIONS, *(name for name, peer in PEERS.items() if not peer.slow))
 Ranker = Callable[[LabelledRequest, int], list[str]]
 
 
-def can_hold(system: str, size: int) -> bool:
-    """Say whether a system is measured on a catalog of this many tools."""
-    if system == OURS_EMBEDDED:
-        return size <= _MOST_EMBEDDED
-    return system not in PEERS or size <= PEERS[system].most_tools
+def is_timed(system: str, size: int) -> bool:
+    """Say whether a system's speed is measured on a catalog of this many tools."""
+    if system in PEERS:
+        return size <= PEERS[system].most_tools and not PEERS[system].is_control
+    return system != OURS_EMBEDDED or size <= _MOST_EMBEDDED
 
 
-def ranker_for(system: str, catalog: Path) -> Ranker | None:
-    """Build a system on a suite's catalog; `None` if the catalog is too large for it."""
-    if system in OUR_OPTIONS:
-        graph = our_graph(system, catalog)
-        return lambda request, k: _names(
-            retrieve_graphify(
-                graph,
-                request.query,
-                k,
-                include_evidence=False,
-                context=request.context,
-                history=request.history,
-            )
+def our_ranker(system: str, catalog: Path) -> Ranker:
+    """Build one of our configurations on a suite's catalog."""
+    graph = our_graph(system, catalog)
+    return lambda request, k: _names(
+        retrieve_graphify(
+            graph,
+            request.query,
+            k,
+            include_evidence=False,
+            context=request.context,
+            history=request.history,
         )
-    peer = PEERS[system]
+    )
+
+
+def peer_ranker(peer: Peer, catalog: Path) -> Ranker | None:
+    """Build a peer on a suite's catalog; `None` if the catalog is too large for it."""
     tools, is_openapi = tool_dicts(catalog)
-    if not can_hold(system, len(tools)):
+    if len(tools) > peer.most_tools:
         return None
     search = peer.build(catalog if is_openapi and peer.reads_openapi else tools)
     # A peer has no notion of earlier turns, so it gets them joined to the request.

@@ -1,23 +1,29 @@
 """The project's targets, each beside the figure that a run's results give for it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from benchmarks.peers import Json
-from benchmarks.suites import REAL_APIS
-from benchmarks.systems import OURS, OURS_EMBEDDED, PEERS
+from benchmarks.results import stopped_peers
+from benchmarks.suites import REAL_APIS, TRAINING
+from benchmarks.systems import CONTROL, OURS, OURS_EMBEDDED, PEERS
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A figure with its bound. `value` is `None` if the run did not measure it."""
+    """A figure with its bound.
+
+    `value` is `None` if the run did not measure it. `data` says how much of what it was measured
+    on is training data.
+    """
 
     measure: str
     value: float | None
     at_least: float | None = None
     at_most: float | None = None
     note: str = ""
+    data: str = ""
 
     @property
     def met(self) -> bool | None:
@@ -30,13 +36,25 @@ class Target:
 
 
 def targets(results: Json) -> list[Target]:
-    """Return every target, measured or not. Held-out suites count towards none."""
-    held_out = results["held_out"]
+    """Return every target, measured or not. The validation set counts towards none."""
     quality, verdicts = (
-        {suite: found for suite, found in results[part].items() if suite not in held_out}
+        {
+            suite: found
+            for suite, found in results[part].items()
+            if suite not in results["validation"]
+        }
         for part in ("quality", "selector")
     )
-    return [*_quality(quality), *_speed(results["speed"]), *_selector(list(verdicts.values()))]
+    stopped = sum(len(stopped_peers(results, "quality", suite)) for suite in quality)
+    return [*_quality(quality, stopped), *_speed(results), *_selector(verdicts)]
+
+
+def _provenance(suites: Collection[str]) -> str:
+    """Say how many of the suites behind a figure the weights were fitted on."""
+    fitted = sum(suite in TRAINING for suite in suites)
+    if not fitted:
+        return "not fitted on"
+    return "training" if fitted == len(suites) else f"{fitted} of {len(suites)} suites are training"
 
 
 def ndcg(systems: Json, system: str) -> float | None:
@@ -58,7 +76,7 @@ def pooled(suites: Iterable[Json], system: str, group: str, metric: str) -> floa
     return 100 * fmean([part[metric] for part in parts], [part["requests"] for part in parts])
 
 
-def best_peer(systems: Json, among: Iterable[str] = PEERS) -> tuple[float, str] | None:
+def best_peer(systems: Json, among: Iterable[str]) -> tuple[float, str] | None:
     """Return the best nDCG@10 of a peer on one suite, and that peer."""
     scores = [(value, peer) for peer in among if (value := ndcg(systems, peer)) is not None]
     return max(scores, default=None)
@@ -77,58 +95,72 @@ def _missing(quality: Json, among: Sequence[str]) -> str:
     return f"; without {', '.join(absent)}" if absent else ""
 
 
-def _quality(quality: Json) -> Iterator[Target]:
+def _quality(quality: Json, stopped: int) -> Iterator[Target]:
+    def pooled_target(measure: str, group: str, metric: str, at_least: float) -> Target:
+        suites = [name for name, systems in quality.items() if group in systems.get(OURS, {})]
+        value = pooled(quality.values(), OURS, group, metric)
+        return Target(measure, value, at_least, data=_provenance(suites))
+
     plain, embedded = (mean_ndcg(quality, REAL_APIS, each) for each in (OURS, OURS_EMBEDDED))
-    yield Target("nDCG@10, mean of the five real APIs", plain, at_least=68)
-    everyone, keyword = list(PEERS), [name for name, peer in PEERS.items() if peer.keyword]
+    real_apis = _provenance(REAL_APIS)
+    yield Target("nDCG@10, mean of the five real APIs", plain, at_least=68, data=real_apis)
+    everyone = [name for name in PEERS if name != CONTROL]
+    keyword = [name for name in everyone if PEERS[name].keyword]
+    unfinished = f"; peer runs stopped: {stopped}" if stopped else ""
     leads = _leads(quality, everyone)
     yield Target(
         "nDCG@10 lead over each suite's best peer, mean",
         fmean(leads.values()) if leads else None,
         at_least=15,
-        note=f"{len(leads)} suites{_missing(quality, everyone)}",
+        note=f"{len(leads)} suites{_missing(quality, everyone)}{unfinished}",
+        data=_provenance(leads),
     )
     leads = _leads(quality, keyword)
+    narrowest = min(leads, key=leads.__getitem__, default="")
     yield Target(
         "Smallest lead over a keyword peer",
-        min(leads.values(), default=None),
+        leads.get(narrowest),
         at_least=0,
-        note=min(leads, key=leads.__getitem__, default="") + _missing(quality, keyword),
+        note=narrowest + _missing(quality, keyword) + unfinished,
+        data=_provenance([narrowest]),
     )
-    suites = quality.values()
-    yield Target("Hit@1 on sibling requests", pooled(suites, OURS, "kind:sibling", "hit@1"), 72)
-    yield Target("Recall@5 on follow-ups", pooled(suites, OURS, "followups", "recall@5"), 75)
+    yield pooled_target("Hit@1 on sibling requests", "kind:sibling", "hit@1", 72)
+    yield pooled_target("Recall@5 on follow-ups", "followups", "recall@5", 75)
     gain = None if plain is None or embedded is None else embedded - plain
-    yield Target("nDCG@10 gained by embeddings, real APIs", gain, at_least=3)
+    yield Target("nDCG@10 gained by embeddings, real APIs", gain, at_least=3, data=real_apis)
 
 
-def _speed(speed: Json) -> Iterator[Target]:
+def _speed(results: Json) -> Iterator[Target]:
     def ratio(size: str, key: str, peer: str) -> float | None:
-        run = speed.get(size, {})
+        run = results["speed"].get(size, {})
         return run[OURS][key] / run[peer][key] if OURS in run and peer in run else None
 
-    yield Target(
-        "Median request, 500 tools, x LangChain", ratio("500", "median_ms", "langchain"), at_most=1
+    def lifecycle(part: str, measured: str, reference: str) -> float | None:
+        seconds = results[part].get("5000")
+        return seconds[measured] / seconds[reference] if seconds else None
+
+    ratios = (
+        ("Start, load 5,000 tools and answer, x bm25s", lifecycle("startup", OURS, "bm25s"), 2.5),
+        ("Change 10 of 5,000 tools, x a build", lifecycle("changes", "with_tools", "build"), 0.3),
+        ("Median request, 500 tools, x LangChain", ratio("500", "median_ms", "langchain"), 0.75),
+        ("Median request, 50,000 tools, x bm25s", ratio("50000", "median_ms", "bm25s"), 1.1),
+        ("Build, 50,000 tools, x bm25s", ratio("50000", "build_s", "bm25s"), 4.5),
     )
-    yield Target(
-        "Median request, 50,000 tools, x bm25s", ratio("50000", "median_ms", "bm25s"), at_most=3
-    )
-    yield Target("Build, 50,000 tools, x bm25s", ratio("50000", "build_s", "bm25s"), at_most=6)
-    peak = speed.get("50000", {}).get(OURS, {}).get("peak_mb")
+    yield from (Target(measure, value, at_most=bound) for measure, value, bound in ratios)
+    peak = results["speed"].get("50000", {}).get(OURS, {}).get("peak_mb")
     yield Target("Peak memory, 50,000 tools, GB", peak and peak / 1000, at_most=1.2)
 
 
-def _selector(suites: Sequence[Json]) -> Iterator[Target]:
+def _selector(suites: Json) -> Iterator[Target]:
     def share(
         measure: str, groups: Iterable[str], part: str, whole: str, **bound: float | None
     ) -> Target:
-        counts = [suite[group] for group in groups for suite in suites if group in suite]
-        some, total = (sum(count[key] for count in counts) for key in (part, whole))
-        return Target(
-            measure, 100 * some / total if total else None, note=f"{some} of {total}", **bound
-        )
+        found = [(name, suites[name][g]) for g in groups for name in suites if g in suites[name]]
+        some, total = (sum(counts[key] for _, counts in found) for key in (part, whole))
+        value, data = 100 * some / total if total else None, _provenance(dict(found))
+        return Target(measure, value, note=f"{some} of {total}", data=data, **bound)
 
-    every = {group for suite in suites for group in suite}
+    every = {group for groups in suites.values() for group in groups}
     unanswerable = {"none", "no_tool"}
     # Only the real APIs have kinds; the pooled suites leave near-equivalent tools unlabelled.
     with_kind = every - {"other", "no_tool"}

@@ -1,16 +1,29 @@
 """The benchmark's own arithmetic and plumbing. No peer is needed, and nothing is timed."""
 
 import json
+import multiprocessing
+import re
+import shutil
+import threading
 
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import speed, systems
+from benchmarks import lifecycle, speed, systems, word_lists
+from benchmarks.isolation import TimeLimitError
 from benchmarks.peer_input import tool_dicts
 from benchmarks.run import main
 from benchmarks.speed import scaled_catalog
-from benchmarks.suites import find_suites
+from benchmarks.suites import TRAINING, find_suites
 from benchmarks.targets import targets
+
+
+def always_list_orders(tools):
+    return lambda query, k: ["list_orders"]
+
+
+def never_ready(tools):
+    threading.Event().wait()
 
 
 @pytest.fixture
@@ -25,7 +38,7 @@ def bench(tmp_path, monkeypatch):
         {"query": "zzz", "relevant": []},
     ]
     (suite / "queries.jsonl").write_text("\n".join(map(json.dumps, requests)))
-    stand_in = systems.Peer("Stand-in", "none", lambda _: lambda query, k: ["list_orders"])
+    stand_in = systems.Peer("Stand-in", "none", always_list_orders)
     monkeypatch.setitem(systems.PEERS, "bm25s", stand_in)
     return lambda line: CliRunner().invoke(main, f"--suites suites {line}")
 
@@ -86,3 +99,76 @@ def test_systems_are_timed_in_turns_and_the_median_round_counts(bench, tmp_path,
     assert bench("speed --size 5 --system graphify --system bm25s -o out.json").exit_code == 0
     found = json.loads((tmp_path / "out.json").read_text())["speed"]["5"]
     assert (found["graphify"]["build_s"], found["bm25s"]["build_s"]) == (2, 20)
+
+
+def test_a_peer_past_the_time_limit_is_stopped_and_the_run_goes_on(bench, tmp_path, monkeypatch):
+    monkeypatch.setitem(systems.PEERS, "ratel", systems.Peer("Stuck", "none", never_ready))
+    result = bench("quality --system ratel --system graphify --time-limit 0.5 -o out.json")
+    assert result.exit_code == 0
+    assert not multiprocessing.active_children()
+    for output in (result.output, bench("report --merge out.json").output):
+        assert "|shop|100.0|stoppedat0.5s|" in output.replace(" ", "")
+
+
+def test_a_peer_stopped_in_one_round_is_not_timed_again(bench, monkeypatch):
+    timed = []
+
+    def measure(system, *_):
+        timed.append(system)
+        if timed.count("bm25s") == 2 and system == "bm25s":
+            raise TimeLimitError
+        return dict.fromkeys(("build_s", "median_ms", "peak_mb"), 1)
+
+    monkeypatch.setattr(speed, "measure_speed", measure)
+    result = bench("speed --size 5 --system bm25s --system bm25s+lists --system graphify")
+    assert timed == ["bm25s", "graphify", "bm25s", "graphify", "graphify"]
+    assert "|5|1.00|stoppedat300s|" in result.output.replace(" ", "")
+
+
+@pytest.mark.parametrize("flag", ["--validation", "--held-out"])
+def test_each_figure_is_marked_as_training_validation_or_other(bench, tmp_path, monkeypatch, flag):
+    for name in (TRAINING[0], "../labels/depot"):
+        shutil.copytree(tmp_path / "suites" / "shop", tmp_path / "suites" / name)
+    for module in ("run", "suites"):
+        monkeypatch.setattr(f"benchmarks.{module}.LABELS", tmp_path / "labels")
+    output = bench(f"quality --system graphify {flag}").output
+    tables = re.findall(r"## nDCG@10, (\w+) .*\n\n.*\n.*\n\| (\w+)", output)
+    assert tables == [("training", TRAINING[0]), ("validation", "depot"), ("other", "shop")]
+    assert re.search(r"Hit@1 on sibling.*1 of 2 suites are training", output)
+
+
+def test_results_saved_by_the_first_release_still_merge(bench, tmp_path):
+    quality = {"depot": {"graphify": {"all": {"requests": 1, "ndcg@10": 1, "recall@5": 1}}}}
+    old = {"limit": 300, "held_out": ["depot"], "quality": quality, "selector": {}, "speed": {}}
+    (tmp_path / "old.json").write_text(json.dumps(old))
+    assert "nDCG@10, validation set" in bench("report --merge old.json").output
+
+
+def test_the_control_appends_the_longest_listed_phrases():
+    expand = word_lists.expander()
+    assert expand("getting rid of it").split()[4:6] == ["delete", "remove"]
+    assert "order" in expand("주문을 조회해줘").split()
+    assert expand("zzz") == "zzz"
+
+
+def test_the_first_turn_is_untimed_and_the_median_of_the_rest_counts(monkeypatch):
+    clock, order = [0], []
+    monkeypatch.setattr(lifecycle, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(lifecycle.gc, "collect", lambda: 0)
+
+    def task(name, seconds):
+        def run(turn):
+            order.append(name)
+            clock[0] += seconds[turn]
+
+        return run
+
+    tasks = {"a": task("a", [99, 1, 9, 2]), "b": task("b", [99, 10, 30, 20])}
+    assert lifecycle.median_seconds(tasks, 3) == {"a": 2, "b": 20}
+    assert "".join(order) == "abababab"
+
+
+def test_changing_tools_is_reported_beside_a_build(bench, monkeypatch):
+    monkeypatch.setattr(lifecycle, "SIZE", 12)
+    result = bench("changes --rounds 1")
+    assert re.search(r"with_tools \| +build \| +Ratio.*\n.*\n\| 12 .*x \|", result.output)

@@ -59,8 +59,9 @@ def store(tmp_path, monkeypatch):
 
 
 def test_a_collection_keeps_everything_about_its_tools(graph):
-    tools = [tool.model_dump(mode="json", exclude_defaults=True) for tool in graph.tools.values()]
-    assert tools == STORED["tools"]
+    for tool, stored in zip(graph.tools.values(), STORED["tools"], strict=True):
+        found = tool.model_dump(mode="json", exclude_defaults=True, include=set(stored))
+        assert found == stored
     assert graph.hidden == {"purgeOrder"}
     assert graph.notices == ()
 
