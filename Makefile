@@ -7,7 +7,7 @@ DEMO := .venv-demo
 DEV := .venv
 BENCH := .venv-bench
 
-.PHONY: demo test lint bench package compat picture clean
+.PHONY: demo test lint ranking baseline bench package compat picture clean
 
 demo: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools search "find refund-ready orders" --source examples/commerce.yaml --top-k 3 --scores
@@ -20,6 +20,16 @@ lint: $(DEV)/.ready
 	$(DEV)/bin/ruff format --check .
 	$(DEV)/bin/mypy --strict
 	$(DEV)/bin/lint-imports
+
+# No labelled request of the sample catalog may rank worse than in the saved baseline.
+EVALUATE := eval --source examples/commerce.yaml --queries examples/commerce-requests.jsonl
+BASELINE := examples/commerce-baseline.json
+
+ranking: $(DEMO)/.ready
+	$(DEMO)/bin/graphify-tools $(EVALUATE) --baseline $(BASELINE)
+
+baseline: $(DEMO)/.ready
+	$(DEMO)/bin/graphify-tools $(EVALUATE) --save-baseline $(BASELINE)
 
 bench: $(BENCH)/.ready
 	$(BENCH)/bin/python -m benchmarks --suites "$(SUITES)" $(ARGS)
