@@ -32,7 +32,7 @@ TOP_K = 5
 _WARM_UP = 5
 
 
-class _Model(BaseChatModel):
+class _ScriptedModel(BaseChatModel):
     """Keeps the tools that it is bound to, and answers at once."""
 
     bound: Sequence[Any] = ()
@@ -41,7 +41,7 @@ class _Model(BaseChatModel):
     def _llm_type(self) -> str:
         return "scripted"
 
-    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> "_Model":
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> "_ScriptedModel":
         self.bound = tools
         return self
 
@@ -58,8 +58,10 @@ def measure_overhead(suites: Sequence[Suite], size: int = 1000, requests: int = 
     lists = [suite for suite in suites if suite.catalog.name == "tools.json"]
     tools = _tools(ToolGraph.from_tools(scaled_catalog(lists, size)))
     agents = {
-        "plain": create_agent(_Model(), tools),
-        "selecting": create_agent(_Model(), tools, middleware=[ToolSelectorMiddleware(tools)]),
+        "plain": create_agent(_ScriptedModel(), tools),
+        "selecting": create_agent(
+            _ScriptedModel(), tools, middleware=[ToolSelectorMiddleware(tools)]
+        ),
     }
     clocks = {"wall": perf_counter, "cpu": process_time}
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
@@ -86,7 +88,7 @@ def measure_saving(suite: Suite) -> Json:
 
     The search tool counts as sent. Tokens are taken to be in proportion to bytes.
     """
-    graph, model = suite.graph(), _Model()
+    graph, model = suite.graph(), _ScriptedModel()
     tools = _tools(graph)
     selector = ToolSelectorMiddleware(tools, graph=graph, top_k=TOP_K)
     agent = create_agent(model, tools, middleware=[selector])

@@ -23,8 +23,8 @@ _TOP = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
-    """How one request fares: whether its target is in the top five, and its nDCG@10."""
+class RequestScore:
+    """The result of one request: whether its target is in the top five, and its nDCG@10."""
 
     found: bool
     ndcg: float
@@ -35,18 +35,20 @@ class Trial:
     """One overlay: the misses that it was made for, and the others before and after."""
 
     label: str
-    misses: list[Result]
-    others: list[tuple[Result, Result]]
+    misses: list[RequestScore]
+    others: list[tuple[RequestScore, RequestScore]]
 
 
 def _target(request: LabelledRequest) -> str:
     return request.target or request.relevant[0]
 
 
-def _results(graph: ToolGraph, requests: Sequence[LabelledRequest]) -> Iterator[Result]:
+def _results(graph: ToolGraph, requests: Sequence[LabelledRequest]) -> Iterator[RequestScore]:
     for request in requests:
         names = [row.tool.name for row in graph.retrieve_with_scores(request.query, 10)]
-        yield Result(_target(request) in names[:_TOP], measure(names, request.relevant)["ndcg@10"])
+        yield RequestScore(
+            _target(request) in names[:_TOP], measure(names, request.relevant)["ndcg@10"]
+        )
 
 
 def trials(suite: Suite, scratch: Path) -> tuple[list[Trial], Trial]:

@@ -82,8 +82,8 @@ def gain_row(name: str, found: Sequence[Fold]) -> str:
 def cost(suites: Sequence[Suite], promotions: int) -> str:
     """Time requests with and without a number of promoted preferences, in turns.
 
-    Each tool gets one preference, from a real request that is dealt to it. The timed requests are
-    among those dealt, so nearly every one wakes some preference.
+    Each tool gets one preference, recorded from a real request. The timed requests are among those
+    recorded, so nearly every one matches some preference.
     """
     lists = [suite for suite in suites if suite.catalog.name == "tools.json"]
     graph = ToolGraph.from_tools(scaled_catalog(lists, promotions + promotions // 20))

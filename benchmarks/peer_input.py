@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.peers import Json
 from graphify_core.ingest.sources import catalog_from_document, read_document
-from graphify_core.ingest.sources.references import Report, Resolver
+from graphify_core.ingest.sources.references import LoadReport, Resolver
 from graphify_core.model.tool import Tool
 
 
@@ -26,7 +26,7 @@ def tool_dicts(catalog: Path) -> tuple[list[Json], bool]:
     tools = catalog_from_document(document).tools
     if not any(tool.metadata.openapi for tool in tools):
         return [_tool(tool.name, tool.description, tool.parameters) for tool in tools], False
-    resolver = Resolver(document, Report(document))
+    resolver = Resolver(document, LoadReport(document))
     paths = document.data["paths"]
     has_ids = all(
         resolver.mapping(paths[route.path])[route.method.lower()].get("operationId")

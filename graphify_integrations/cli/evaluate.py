@@ -30,7 +30,7 @@ from graphify_integrations.cli.sources import Sources, source_options
     metavar="[KIND:]METRIC=VALUE",
     multiple=True,
     callback=parse_gates,
-    help="Exit 1 below this floor, such as ndcg@10=0.6. The other metrics are hit@1, recall@5, "
+    help="Exit 1 below this minimum, such as ndcg@10=0.6. The other metrics are hit@1, recall@5, "
     "complete@10 and mrr. Repeatable.",
 )
 @click.option(

@@ -1,4 +1,4 @@
-"""`--min`: a floor under a metric, overall or for one kind of request."""
+"""`--min`: the minimum for a metric, overall or for one kind of request."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-# A mean of floats can fall a last bit short of the fraction that it stands for.
+# Floating-point rounding can leave a mean just below the minimum that it really equals.
 _ROUNDING = 1e-9
 
 

@@ -187,8 +187,10 @@ def _listed(store: "FeedbackStore", ids: Sequence[str]) -> dict[str, object]:
 def _summary(suggestion: "Suggestion", most: int | None = None) -> str:
     if suggestion.kind == "edge":
         return plain(f"Offer {suggestion.previous} with {suggestion.tool}")
-    hashed = [counted(suggestion.hashed_words, "hashed word")] * bool(suggestion.hashed_words)
-    words = ", ".join([*suggestion.words[:most], *hashed]) or "(pruned)"
+    listed = list(suggestion.words[:most])
+    if suggestion.hashed_words:
+        listed.append(counted(suggestion.hashed_words, "hashed word"))
+    words = ", ".join(listed) or "(pruned)"
     return plain(f"Prefer {suggestion.tool} for: {words}")
 
 

@@ -32,7 +32,7 @@ class Status(IntEnum):
 
 
 def write(text: str) -> None:
-    """Print text that is already safe. If the reader has left, carry on to the exit status."""
+    """Print text that is already escaped. A closed pipe is ignored, to keep the exit status."""
     try:
         print(text, flush=True)  # noqa: T201
     except OSError as error:
@@ -43,7 +43,7 @@ def write(text: str) -> None:
 
 
 def write_json(data: Any) -> None:
-    """Print JSON, in ASCII so that it is valid and inert on any terminal."""
+    """Print JSON, in ASCII so that no terminal can garble it or act on it."""
     write(json.dumps(data, indent=2))
 
 
@@ -96,7 +96,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def activity(first: str) -> Iterator[Callable[[str], None]]:
-    """Yield a function that says what is going on, on a terminal only; the line then vanishes."""
+    """Show a spinner on a terminal while the block runs. Yield a function that sets its text."""
     if not (sys.stderr and sys.stderr.isatty()):
         yield lambda _: None
         return
@@ -108,7 +108,7 @@ def activity(first: str) -> Iterator[Callable[[str], None]]:
 
 
 def check_destination(path: str, inputs: Iterable[str | None]) -> None:
-    """Refuse, before any slow work, a destination that is no file or would replace an input."""
+    """Refuse, before any slow work, a destination that is not a file or would replace an input."""
     destination = Path(os.path.expanduser(path))  # noqa: PTH111 - never raises
     try:
         if path == "-" or (destination.exists() and not destination.is_file()):

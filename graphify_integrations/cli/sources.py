@@ -142,7 +142,7 @@ class Sources:
 
 
 def open_store(location: str) -> "FeedbackStore":
-    """Open a store until the command ends. A mistyped path makes no new one."""
+    """Open a store until the command ends. A mistyped path is an error, not a new store."""
     from graphify_core.feedback.store import FeedbackStore
 
     return click.get_current_context().with_resource(FeedbackStore(location, create=False))

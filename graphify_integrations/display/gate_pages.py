@@ -5,10 +5,10 @@ from math import ceil, floor
 
 from graphify_integrations.display.page import (
     Block,
-    Check,
+    CheckStatus,
     Entries,
     Fact,
-    Facts,
+    FactList,
     Figures,
     Line,
     Page,
@@ -36,20 +36,20 @@ def checkup_page(report: Json) -> Page:
         Fact("Result", result, "bad" if failed else "good"),
     ]
     checks = [list(_check(check)) for check in report["checks"]]
-    return Page("Checkup", [[Facts(facts)], *checks, list(_alike(report["indistinguishable"]))])
+    return Page("Checkup", [[FactList(facts)], *checks, list(_alike(report["indistinguishable"]))])
 
 
 def _check(check: Json) -> Iterator[Block]:
     name, value, threshold = check["name"], check["value"], check["threshold"]
     if value is None:
-        yield Check("SKIP", f"{name} does not apply", check["measures"])
+        yield CheckStatus("SKIP", f"{name} does not apply", check["measures"])
         return
     is_share = check["unit"] == "share"
     if is_share and not check["passed"]:
-        # Rounded away from its threshold, a failing figure never reads as equal to it.
+        # Round a failing figure away from its threshold, so that the two never look equal.
         value = (floor if check["bound"] == "minimum" else ceil)(value * 1e3) / 1e3
     figures = (f"{value:.1%}", f"{threshold * 100:g}%") if is_share else (value, f"{threshold:g}")
-    yield Check(
+    yield CheckStatus(
         "PASS" if check["passed"] else "FAIL",
         f"{name} is {figures[0]}; the {check['bound']} is {figures[1]}",
         check["measures"],
@@ -75,8 +75,8 @@ def _alike(groups: Sequence[Sequence[str]]) -> Iterator[Block]:
 
 
 def _names(names: Sequence[str]) -> str:
-    rest = len(names[_NAMES_SHOWN:])
-    return plain(", ".join(names[:_NAMES_SHOWN])) + f" and {rest:,} more" * bool(rest)
+    shown, rest = plain(", ".join(names[:_NAMES_SHOWN])), len(names) - _NAMES_SHOWN
+    return f"{shown} and {rest:,} more" if rest > 0 else shown
 
 
 def evaluation_page(report: Json) -> Page:
@@ -105,7 +105,7 @@ def _misses(report: Json) -> Iterator[Block]:
         first = miss["ranked"][0] if miss["ranked"] else "nothing"
         items.append(_entry(miss, f"wanted {', '.join(miss['request']['relevant'])}; got {first}"))
     yield Entries(items, _FEW, len(misses))
-    yield Line("why-not says why a tool was missed, and how to mend it.", "quiet")
+    yield Line("why-not says why a tool was missed, and how to fix it.", "quiet")
 
 
 def _regressions(report: Json) -> Iterator[Block]:
@@ -113,7 +113,7 @@ def _regressions(report: Json) -> Iterator[Block]:
         return
     worse, compared = report["regressions"], counted(report["compared"], "request")
     text = f"{len(worse):,} of {compared} got worse than the baseline"
-    yield Check("FAIL" if worse else "PASS", text)
+    yield CheckStatus("FAIL" if worse else "PASS", text)
     if new := report["measured"] - report["compared"]:
         yield Line(f"Not in the baseline, so not compared: {counted(new, 'request')}.", "quiet")
     if worse:
@@ -134,7 +134,7 @@ def _gates(report: Json) -> Iterator[Block]:
     for gate in report.get("gates", ()):
         name = plain(":".join(filter(None, (gate["kind"], gate["metric"]))))
         value = gate["value"] if gate["passed"] else floor(gate["value"] * 1e4) / 1e4
-        yield Check(
+        yield CheckStatus(
             "PASS" if gate["passed"] else "FAIL",
             f"{name} is {value:.4f}; the minimum is {gate['minimum']:g}",
             meter=(gate["value"], gate["minimum"]),

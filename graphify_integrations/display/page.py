@@ -1,4 +1,4 @@
-"""A page: what is shown, in order, and nothing of how. The terminal and HTML both draw it.
+"""The content of a page, as a list of blocks. The terminal and HTML renderers both draw it.
 
 Every string in a page has been through `plain`, except that `Code` keeps its line breaks.
 """
@@ -21,7 +21,7 @@ class Fact(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Facts:
+class FactList:
     """Labelled values, one under another."""
 
     lines: Sequence[Fact]
@@ -53,7 +53,7 @@ class Figures:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class CheckStatus:
     """A gate or a check. `meter` is its figure and its threshold, as fractions."""
 
     status: Literal["PASS", "FAIL", "SKIP"]
@@ -64,7 +64,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Entries:
-    """Titles with lines under them. The first `shown` of `total` are always in sight."""
+    """Titles with lines under them. Only the first `shown` of `total` are shown at once."""
 
     items: Sequence[tuple[str, Sequence[str]]]
     shown: int
@@ -78,7 +78,7 @@ class Code:
     text: str
 
 
-Block = Facts | Line | Rows | Figures | Check | Entries | Code
+Block = FactList | Line | Rows | Figures | CheckStatus | Entries | Code
 Section = Sequence[Block]
 
 

@@ -8,7 +8,7 @@ from graphify_integrations.display.page import (
     Code,
     Entries,
     Fact,
-    Facts,
+    FactList,
     Figures,
     Line,
     Page,
@@ -37,7 +37,7 @@ def ranking_page(views: Sequence[RankingView], *, detailed: bool = False) -> Pag
 def _sections(view: RankingView, detailed: bool) -> list[Section]:
     body = Rows(view.rows, detailed) if view.rows else Line(_NO_MATCH)
     heading, footing = list(_heading(view)), list(_footing(view))
-    return [[Facts(heading)] if heading else [], [body], [Facts(footing)] if footing else []]
+    return [[FactList(heading)] if heading else [], [body], [FactList(footing)] if footing else []]
 
 
 def _heading(view: RankingView) -> Iterator[Fact]:
@@ -56,7 +56,7 @@ def _footing(view: RankingView) -> Iterator[Fact]:
         yield Fact("Target", verdict.target or "none", "strong")
         yield _verdict(verdict)
     if view.call:
-        yield Fact("Called", view.call, "" if view.call_is_sound else "warn")
+        yield Fact("Called", view.call, "" if view.call_is_good else "warn")
     if view.rows:
         among = f" of {view.catalog_size:,}" if view.catalog_size else ""
         cost = f", about {counted(view.tokens, 'token')} of schemas" if view.tokens else ""
@@ -87,7 +87,7 @@ def diagnosis_page(report: Json) -> Page:
     facts.append(Fact("Stage", stage, tones.get(report["stage"], "bad")))
     if view.verdict and report["stage"] in tones:
         facts.append(_verdict(view.verdict))
-    sections = [[Facts(facts)], *_comparison(report, view), *_fixes(report)]
+    sections = [[FactList(facts)], *_comparison(report, view), *_fixes(report)]
     return Page(f"Why not {plain(report['tool'])}?", sections)
 
 

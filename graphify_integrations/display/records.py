@@ -14,7 +14,7 @@ from graphify_core.session.record import VERSION
 from graphify_integrations.display.view import Json
 
 _Points = Annotated[float, Field(gt=-1e9, lt=1e9)]
-# Exporters with one type of number write 62 as 62.0.
+# An exporter that has only floats writes 62 as 62.0.
 _Count = Annotated[float, Field(ge=0, lt=1e15, multiple_of=1)]
 _Object = dict[str, Any]
 _VISIBLE = re.compile(r"\S")
@@ -23,7 +23,7 @@ _WRAPPERS = ("extra", "metadata", "graphify")
 
 
 class _StoredPart(BaseModel):
-    """Holds the keys that are computed with. Any other is only ever shown as text."""
+    """Validates the keys that the display computes with. Other keys are only shown as text."""
 
     model_config = ConfigDict(strict=True)
 

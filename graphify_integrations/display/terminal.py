@@ -25,9 +25,9 @@ def render_text(page: blocks.Page, console: Console) -> str:
     """Draw a page at a console's width, in colour if it has any."""
     with console.capture() as captured:
         for section in filter(None, page.sections):
-            starts_with_check = isinstance(section[0], blocks.Check)
+            starts_with_check = isinstance(section[0], blocks.CheckStatus)
             for block in section:
-                is_under = starts_with_check and not isinstance(block, blocks.Check)
+                is_under = starts_with_check and not isinstance(block, blocks.CheckStatus)
                 for part in _draw(block):
                     placed = Padding.indent(part, _UNDER_STATUS) if is_under else part
                     console.print(placed, soft_wrap=isinstance(block, blocks.Code))
@@ -37,7 +37,7 @@ def render_text(page: blocks.Page, console: Console) -> str:
 
 def _draw(block: blocks.Block) -> Iterator[RenderableType]:
     match block:
-        case blocks.Facts(lines):
+        case blocks.FactList(lines):
             yield _labelled((label, Text(text, _TONES[tone])) for label, text, tone in lines)
         case blocks.Line(text, tone):
             yield Text(text, _TONES[tone])
@@ -47,7 +47,7 @@ def _draw(block: blocks.Block) -> Iterator[RenderableType]:
             yield _Comparison(rows, detailed)
         case blocks.Figures():
             yield _figures(block)
-        case blocks.Check(status, text, detail):
+        case blocks.CheckStatus(status, text, detail):
             yield Text.assemble((status, _STATUSES[status]), "  ", text)
             if detail:
                 yield Padding.indent(Text(detail, "dim"), _UNDER_STATUS)

@@ -1,4 +1,4 @@
-"""The one view model of a ranking. It holds what is shown, and nothing of how it is drawn.
+"""The view model of a ranking: the values to show, independent of how they are drawn.
 
 It is made from plain JSON, and needs no more of a row than `name` and `score_breakdown`, since a
 stored record keeps only part of a response. Every string in it has been through `plain`.
@@ -41,7 +41,7 @@ class RowView:
         score: The sum of `points`.
         points: The points from each signal.
         badges: Its action, resource and shape, where known.
-        matched_terms: Its own words that the request reached.
+        matched_terms: Its own words that the request matched.
         entry: Why it is in the set, in words.
         expanded_from: The tool that needs it, if an edge brought it in.
         supplies: The field that it supplies to that tool, if that is known.
@@ -86,9 +86,9 @@ class RankingView:
         tokens: What their schemas cost it; 0 if that is unknown.
         catalog_size: How many tools the rows were picked from; 0 if that is unknown.
         notes: Codes for whatever did not go as configured.
-        record: For a trace record, its id and what set it off.
+        record: For a trace record, its id and what triggered it.
         call: For the record of a call, the tool and how it went.
-        call_is_sound: Whether that call succeeded and the evidence agrees with it.
+        call_is_good: Whether that call succeeded and the evidence agrees with it.
     """
 
     request: str | None
@@ -102,7 +102,7 @@ class RankingView:
     notes: tuple[str, ...]
     record: str
     call: str
-    call_is_sound: bool
+    call_is_good: bool
 
 
 def ranking_view(
@@ -124,7 +124,7 @@ def ranking_view(
         notes=_texts(stats, "notes"),
         record=_record(response) if "selection_id" in response else "",
         call=_call(call) if call else "",
-        call_is_sound=bool(call.get("success") and call.get("agrees")),
+        call_is_good=bool(call.get("success") and call.get("agrees")),
     )
 
 

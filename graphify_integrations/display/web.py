@@ -65,7 +65,7 @@ def _body(page: blocks.Page) -> Element:
 
 def _draw(block: blocks.Block) -> Element:
     match block:
-        case blocks.Facts(lines):
+        case blocks.FactList(lines):
             pairs = ((_tag("dt", "", label), _tag("dd", tone, text)) for label, text, tone in lines)
             return _tag("dl", "", *pairs)
         case blocks.Line(text, tone):
@@ -76,7 +76,7 @@ def _draw(block: blocks.Block) -> Element:
             return _comparison(rows)
         case blocks.Figures():
             return _figures(block)
-        case blocks.Check():
+        case blocks.CheckStatus():
             return _check(block)
         case blocks.Entries():
             return _entries(block)
@@ -95,7 +95,7 @@ def _figures(figures: blocks.Figures) -> Element:
     return _tag("div", "wide", _tag("table", "", _tag("thead", "", head), _tag("tbody", "", rows)))
 
 
-def _check(check: blocks.Check) -> Element:
+def _check(check: blocks.CheckStatus) -> Element:
     text = _tag("div", "what", _tag("b", "", check.text), _tag("div", "quiet", check.detail))
     parts = [_tag("span", "status", check.status), text]
     if check.meter:

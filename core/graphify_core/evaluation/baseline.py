@@ -1,4 +1,4 @@
-"""A saved run, and what got worse since."""
+"""Saving a run as a baseline, and explaining why a request ranks worse than it did there."""
 
 import json
 import os
@@ -18,25 +18,25 @@ FORMAT = "graphify-baseline"
 VERSION = 1
 
 Points = Mapping[str, float]
-# Tools' points by signal, best tool first.
+# Each tool's points by signal, with the best tool first.
 Ranked = Mapping[str, Points]
 Key = tuple[str, tuple[str, ...], tuple[str, ...]]
 
 
-class _Row(Model):
+class _SavedHit(Model):
     name: str
     score_breakdown: dict[str, float]
 
 
-class _Entry(Model):
+class _SavedRequest(Model):
     query: str
     context: tuple[str, ...] = ()
     history: tuple[str, ...] = ()
-    results: tuple[_Row, ...]
+    results: tuple[_SavedHit, ...]
 
 
 class _Baseline(Model):
-    requests: tuple[_Entry, ...]
+    requests: tuple[_SavedRequest, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +64,8 @@ class Regression:
     change: float
 
 
-def key_of(request: LabelledRequest | _Entry) -> Key:
-    """Identify a request by what the ranker sees, so that its file can be sorted or relabelled."""
+def key_of(request: LabelledRequest | _SavedRequest) -> Key:
+    """Identify a request by its text, context and history, not by its position or its labels."""
     return request.query, request.context, request.history
 
 
@@ -74,11 +74,13 @@ def write_baseline(
 ) -> None:
     """Write a run, one request a line so that it reads well in a diff."""
     entries = (
-        _Entry(
+        _SavedRequest(
             query=request.query,
             context=request.context,
             history=request.history,
-            results=tuple(_Row(name=name, score_breakdown=dict(ranked[name])) for name in ranked),
+            results=tuple(
+                _SavedHit(name=name, score_breakdown=dict(ranked[name])) for name in ranked
+            ),
         )
         for request, ranked in run
     )
@@ -110,10 +112,10 @@ def read_baseline(path: str | os.PathLike[str]) -> dict[Key, Ranked]:
     return {key_of(e): {row.name: row.score_breakdown for row in e.results} for e in entries}
 
 
-def explain_fall(
+def explain_regression(
     request: LabelledRequest, fallen: Mapping[str, tuple[float, float]], before: Ranked, now: Ranked
 ) -> Regression:
-    """Name the tool that fell, what passed it, and the signal that moved.
+    """Find the relevant tool that fell, the tool that overtook it, and the signal responsible.
 
     Args:
         request: The request.
@@ -125,28 +127,18 @@ def explain_fall(
     places = {name: place for place, name in enumerate(new)}
     held = [name for name in old if name in request.relevant]
     fell = [name for name in held if places.get(name, DEPTH) > old.index(name)]
-    # One that only gave way to another relevant tool cost nothing, so it is the last choice.
+    # Prefer a tool that an irrelevant one overtook: a swap of two relevant tools costs nothing.
     tool = max(
         fell,
         key=lambda name: (
             name not in places
-            or _others(new[: places[name]], request) > _others(old[: old.index(name)], request)
+            or _count_irrelevant(new[: places[name]], request)
+            > _count_irrelevant(old[: old.index(name)], request)
         ),
     )
     was_ahead = {*old[: old.index(tool)], *request.relevant}
     rival = next((name for name in new[: places.get(tool)] if name not in was_ahead), None)
-    moves = _less(now.get(tool, {}), before[tool])
-    if rival is not None and tool in now:
-        if rival in before:
-            moves = _less(moves, _less(now[rival], before[rival]))
-        elif sum(now[rival].values()) >= sum(before[tool].values()):
-            # A newcomer has no earlier points, and it would have won without any loss of the tool.
-            moves = _less(now[tool], now[rival])
-        else:
-            # A loss that the newcomer shares, as when the catalog's size changes, decided nothing.
-            gaps = _less(now[tool], now[rival])
-            losses = {key: max(gap, moves.get(key, 0.0)) for key, gap in gaps.items()}
-            moves = losses if min(losses.values(), default=0.0) < 0 else gaps
+    moves = _moves(tool, rival, before, now)
     signal = min(moves, key=moves.__getitem__, default="seed")
     return Regression(
         request=request,
@@ -160,9 +152,26 @@ def explain_fall(
     )
 
 
-def _others(names: Sequence[str], request: LabelledRequest) -> int:
+def _moves(tool: str, rival: str | None, before: Ranked, now: Ranked) -> dict[str, float]:
+    """Return how many points each signal moved for the tool; a negative number is against it."""
+    own_change = _subtract(now.get(tool, {}), before[tool])
+    if rival is None or tool not in now:
+        return own_change
+    if rival in before:
+        return _subtract(own_change, _subtract(now[rival], before[rival]))
+    # The rival is not in the baseline, so only the present gap between the two is known.
+    gaps = _subtract(now[tool], now[rival])
+    if sum(now[rival].values()) >= sum(before[tool].values()):
+        return gaps  # the rival would have won even if the tool had lost nothing
+    # Count a loss only as far as the tool trails the rival on that signal. A loss that both share,
+    # as when the catalog's size changes every idf, did not cause the fall.
+    losses = {key: max(gap, own_change.get(key, 0.0)) for key, gap in gaps.items()}
+    return losses if min(losses.values(), default=0.0) < 0 else gaps
+
+
+def _count_irrelevant(names: Sequence[str], request: LabelledRequest) -> int:
     return sum(name not in request.relevant for name in names)
 
 
-def _less(points: Points, other: Points) -> dict[str, float]:
+def _subtract(points: Points, other: Points) -> dict[str, float]:
     return {key: points.get(key, 0.0) - other.get(key, 0.0) for key in {**points, **other}}

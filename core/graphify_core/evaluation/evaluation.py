@@ -9,7 +9,7 @@ from graphify_core.evaluation.baseline import (
     Key,
     Ranked,
     Regression,
-    explain_fall,
+    explain_regression,
     key_of,
     read_baseline,
     write_baseline,
@@ -26,12 +26,12 @@ Requests = FilePath | Iterable[LabelledRequest | Mapping[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """How one request fared.
+class RequestResult:
+    """The ranking and the metrics of one request.
 
     Attributes:
         request: The request.
-        ranked: The top ten tools, best first, each with its signals that gave or took points.
+        ranked: The top ten tools, best first, each with its non-zero points by signal.
         metrics: Its metrics; empty when no tool is relevant.
     """
 
@@ -50,7 +50,7 @@ class Evaluation:
         compared: How many of the measured requests the baseline holds; 0 without a baseline.
     """
 
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[RequestResult, ...]
     regressions: tuple[Regression, ...] = ()
     compared: int = 0
 
@@ -121,7 +121,7 @@ def evaluate(
         graph: The graph.
         requests: The path of a JSON Lines or CSV file, or the requests as dicts with `query` and
             `relevant`, and optionally `id`, `kind`, `target`, `context` and `history`.
-        limit: Take only the first so many.
+        limit: Evaluate only this many requests, from the start.
         baseline: A file from `Evaluation.save_baseline` to compare with.
         progress: Called after each request with the number done and the total.
 
@@ -148,7 +148,7 @@ def evaluate(
     outcomes = []
     for request in labelled:
         ranked = _rank(graph, request, DEPTH)
-        outcomes.append(Outcome(request, ranked, measure(list(ranked), request.relevant)))
+        outcomes.append(RequestResult(request, ranked, measure(list(ranked), request.relevant)))
         if progress:
             progress(len(outcomes), len(labelled))
     return Evaluation(tuple(outcomes), _regressions(graph, outcomes, saved), compared)
@@ -190,13 +190,13 @@ def _rank(graph: ToolGraph, request: LabelledRequest, depth: int) -> Ranked:
 
 
 def _regressions(
-    graph: ToolGraph, outcomes: Sequence[Outcome], saved: Mapping[Key, Ranked]
+    graph: ToolGraph, outcomes: Sequence[RequestResult], saved: Mapping[Key, Ranked]
 ) -> tuple[Regression, ...]:
     found = []
     for outcome in outcomes:
         request = outcome.request
         before = saved.get(key_of(request), {})
-        # Today's labels judge both rankings, so that a corrected label is no regression.
+        # Both rankings are measured with today's labels, so correcting a label is no regression.
         fallen = {
             key: (was, outcome.metrics[key])
             for key, was in measure(list(before), request.relevant).items()
@@ -204,7 +204,7 @@ def _regressions(
         }
         if fallen:
             now = {**outcome.ranked, **_rank(graph, request, len(graph.tools))}
-            found.append(explain_fall(request, fallen, before, now))
+            found.append(explain_regression(request, fallen, before, now))
     found.sort(key=lambda each: sum(after - was for was, after in each.metrics.values()))
     return tuple(found)
 

@@ -18,7 +18,7 @@ class LabelledRequest(Model):
 
     Attributes:
         query: The request.
-        relevant: The tools' names; empty when no tool fits. Left out, it is `target` alone.
+        relevant: The tools' names; empty when no tool fits. It defaults to `target` alone.
         id: Your own label for the request.
         target: The tool that finally answers.
         kind: The group that the request is reported in, in lower case.
@@ -61,15 +61,15 @@ class LabelledRequest(Model):
         return kind.lower()
 
 
-# Requests by where they were given, such as `requests.csv, line 4`.
+# Each request with the place where it was given, such as `requests.csv, line 4`.
 Placed = list[tuple[str, LabelledRequest]]
 
 
 def labelled_request(row: object, place: str) -> LabelledRequest:
-    """Check one row. Keys are read in any letter case, and the user's own are left aside.
+    """Check one row. Keys are read in any letter case, and unknown keys are ignored.
 
     Raises:
-        SourceError: It is no labelled request.
+        SourceError: It is not a labelled request.
     """
     if isinstance(row, LabelledRequest):
         return row
@@ -90,7 +90,7 @@ def labelled_request(row: object, place: str) -> LabelledRequest:
 def resolve_names(
     placed: Placed, tools: Mapping[str, Tool], hidden: Set[str]
 ) -> list[LabelledRequest]:
-    """Return the requests with each label as a tool's own name; its `safe_name` is accepted.
+    """Return the requests with each label replaced by its tool's name. A label may be a safe name.
 
     Raises:
         SourceError: A label names no tool.
@@ -105,15 +105,15 @@ def resolve_names(
     if unknown:
         raise SourceError(_unknown_message(unknown, list(tools), hidden))
 
-    def own(labels: Sequence[str]) -> tuple[str, ...]:
+    def resolved(labels: Sequence[str]) -> tuple[str, ...]:
         return tuple(names[label] for label in labels if label)
 
     return [
         request.model_copy(
             update={
-                "relevant": tuple(dict.fromkeys(own(request.relevant))),
+                "relevant": tuple(dict.fromkeys(resolved(request.relevant))),
                 "target": request.target and names[request.target],
-                "history": own(request.history),
+                "history": resolved(request.history),
             }
         )
         for _, request in placed

@@ -12,12 +12,11 @@ from typing import Any
 
 from graphify_core.evaluation.labels import LabelledRequest, Placed, labelled_request
 from graphify_core.ingest.files import read_text
+from graphify_core.ingest.tables import column_names, find_header
 from graphify_core.model.errors import SourceError
 
-_DELIMITERS = ",;\t|"
-_ROWS_ABOVE_HEADER = 50
 _BETWEEN_NAMES = re.compile(r"[,;|\n]")
-# Earlier requests are sentences, so only a line break parts them.
+# Earlier requests are sentences, so only a line break separates them.
 _LIST_COLUMNS = {"relevant": _BETWEEN_NAMES, "history": _BETWEEN_NAMES, "context": re.compile("\n")}
 
 Rows = Iterator[tuple[int, Any]]
@@ -27,14 +26,14 @@ def read_requests(path: str | os.PathLike[str]) -> list[LabelledRequest]:
     """Read a file of labelled requests, without checking the names against a catalog.
 
     Raises:
-        SourceError: The file cannot be read, or a line is no labelled request.
+        SourceError: The file cannot be read, or a line is not a labelled request.
         LimitError: It is too large.
     """
     return [request for _, request in read_placed(path)]
 
 
 def read_placed(path: str | os.PathLike[str]) -> Placed:
-    """Read a file of labelled requests, each with its file and line."""
+    """Read a file of labelled requests, and pair each with its file name and line number."""
     name, text = os.fspath(path), read_text(path)
     if not text.strip():
         raise SourceError(f"{name} is empty. Write one labelled request a line.")
@@ -60,7 +59,13 @@ def _json_rows(text: str, name: str) -> Rows:
 
 
 def _table_rows(text: str, name: str) -> Rows:
-    delimiter, header_line, header = _find_header(text, name)
+    found = find_header(io.StringIO(text), _is_header)
+    if found is None:
+        raise SourceError(
+            f"{name} holds no labelled requests. Write JSON Lines, or a UTF-8 CSV whose header row "
+            "has the columns query and relevant."
+        )
+    header_line, delimiter, header = found.position + 1, found.delimiter, found.columns
     for key in LabelledRequest.model_fields:
         if header.count(key) > 1:
             raise SourceError(
@@ -73,7 +78,7 @@ def _table_rows(text: str, name: str) -> Rows:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise csv.Error("it has more cells than the header")
-            if any(cell.strip() for cell in cells) and _folded(cells) != header:
+            if any(cell.strip() for cell in cells) and column_names(cells) != header:
                 padded = cells + [""] * len(header)
                 yield line, _with_lists(dict(zip(header, padded, strict=False)))
             line = header_line + reader.line_num + 1
@@ -84,24 +89,8 @@ def _table_rows(text: str, name: str) -> Rows:
         ) from None
 
 
-def _find_header(text: str, name: str) -> tuple[str, int, list[str]]:
-    """Return the delimiter, line and cells of the row that names the columns."""
-    for number, line in enumerate(islice(io.StringIO(text), _ROWS_ABOVE_HEADER), 1):
-        for delimiter in _DELIMITERS:
-            with suppress(csv.Error):
-                cells = _folded(
-                    next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                )
-                if "query" in cells and {"relevant", "target"} & set(cells):
-                    return delimiter, number, cells
-    raise SourceError(
-        f"{name} holds no labelled requests. Write JSON Lines, or a UTF-8 CSV whose header row "
-        "has the columns query and relevant."
-    )
-
-
-def _folded(cells: Sequence[str]) -> list[str]:
-    return [cell.strip().casefold() for cell in cells]
+def _is_header(columns: Sequence[str]) -> bool:
+    return "query" in columns and ("relevant" in columns or "target" in columns)
 
 
 def _with_lists(row: Mapping[str, str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphify_core.executor.checks import Given, RefusedError
+from graphify_core.executor.checks import ArgumentValues, RefusedError
 from graphify_core.executor.styles import (
     Escape,
     Pair,
@@ -31,7 +31,7 @@ class Body:
     parts: list[Part] | None = None
 
 
-def write_body(operation: Operation, given: Given) -> Body:
+def write_body(operation: Operation, given: ArgumentValues) -> Body:
     """Write the arguments that belong in the body. A file's value is its text, never a path.
 
     Raises:
@@ -55,13 +55,16 @@ def write_body(operation: Operation, given: Given) -> Body:
     return Body(media_type, to_text(data).encode() if whole else b"")
 
 
-def _form(media_type: str, fields: Given) -> Body:
+def _form(media_type: str, fields: ArgumentValues) -> Body:
     found = [pair for each, value in fields for pair in _field(each, value, escape_for(each))]
     return Body(media_type, "&".join(map("=".join, found)).encode())
 
 
 def _field(argument: Argument, value: Any, encode: Escape) -> list[Pair]:
-    """With no style, a list repeats the field and an object is JSON ("Encoding Object")."""
+    """Write one form field, as the specification's "Encoding Object" says.
+
+    Without a style, a list repeats the field and an object is written as JSON.
+    """
     if argument.style or argument.explode is not None:
         return pairs(argument, value, encode)
     return [
@@ -74,7 +77,7 @@ def _each(value: Any) -> list[Any]:
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]
 
 
-def _multipart(fields: Given) -> Body:
+def _multipart(fields: ArgumentValues) -> Body:
     # The header is written here because a client's own Content-Type would win over httpx's.
     boundary = secrets.token_hex(16)
     parts = [part for argument, value in fields for part in _parts(argument, value)]

@@ -1,4 +1,4 @@
-"""What a model's arguments must satisfy before anything is sent. The server judges the rest."""
+"""Checks on a model's arguments before a request is sent. The server validates the rest."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from graphify_core.ingest.sources.values import as_list, as_mapping
 from graphify_core.model.errors import did_you_mean
 from graphify_core.model.operation import Argument, Operation
 
-Given = list[tuple[Argument, Any]]
+ArgumentValues = list[tuple[Argument, Any]]
 
 _INTEGER = re.compile(r"-?[0-9]+")
 _NAMES_SHOWN = 5
@@ -22,11 +22,13 @@ class RefusedError(Exception):
     """The arguments cannot be sent. The message is for the model."""
 
 
-def checked(operation: Operation, schema: Mapping[str, Any], values: Mapping[str, Any]) -> Given:
+def checked(
+    operation: Operation, schema: Mapping[str, Any], values: Mapping[str, Any]
+) -> ArgumentValues:
     """Return each argument that is to be sent, with its value.
 
     Raises:
-        RefusedError: An argument is unknown, missing, or of a kind that its place cannot hold.
+        RefusedError: An argument is unknown, missing, or has a type that cannot be sent.
     """
     try:
         values = json.loads(to_json(values).encode())
@@ -57,7 +59,7 @@ def _is_json(operation: Operation, argument: Argument) -> bool:
 
 
 def _sends_null(operation: Operation, argument: Argument, schema: Any) -> bool:
-    """Models write null for what they mean to leave out, so it is sent only where it is a value."""
+    """Say whether to send a null. Models often write it for an argument that they mean to omit."""
     types = _types(schema)
     allowed = "null" in types or not types or "merge-patch" in operation.content_type
     return allowed and argument.location == "body" and _is_json(operation, argument)
@@ -67,14 +69,14 @@ def _fits(argument: Argument, schema: Any, value: Any) -> bool:
     types = _types(schema)
     if types and isinstance(value, dict | list):
         return ("object" if isinstance(value, dict) else "array") in types
-    # A word in place of a number could name a neighbouring path, such as /issues/comments.
+    # A word in place of a number could match another route, such as /issues/comments.
     if argument.location == "path" and set(types) - {"null"} == {"integer"}:
         return _INTEGER.fullmatch(to_text(value)) is not None
     return True
 
 
 def _types(schema: Any) -> list[str]:
-    """Return the types that a schema allows; none if it allows any."""
+    """Return the types that a schema allows, or an empty list if it allows any."""
     schema = as_mapping(schema)
     branches = [_types(branch) for branch in as_list(schema.get("anyOf"))]
     either = [kind for branch in branches for kind in branch] if all(branches) else []

@@ -1,4 +1,4 @@
-"""The credentials that a request carried, so that a server's echo of one reaches no model."""
+"""Finding the credentials in a request, to hide them from the model if the server echoes them."""
 
 import base64
 import re
@@ -12,15 +12,15 @@ _SECRET_NAME = re.compile(r"auth|token|key|secret|passw|cookie|session|sig|crede
 _PLAIN_HEADER = re.compile(r"host|accept.*|connection|user-agent|content-.*|transfer-encoding")
 # Hiding anything shorter would mostly hide ordinary words and numbers.
 _MIN_CHARS = 6
-# A cookie this long may be a session, whatever its name.
+# A cookie this long may be a session id, whatever its name.
 _SESSION_CHARS = 16
 
 
 def credentials_of(request: httpx.Request, own: Iterable[str], *, failed: bool) -> list[str]:
     """Return the texts to hide, longest first.
 
-    A result loses only what is named like a credential, so that its data stays whole. An error
-    loses all else that the client added too.
+    In a successful response, only values with a name like a credential's are hidden, so that the
+    data stays intact. In an error, every other value that the client added is hidden too.
 
     Args:
         request: The request as it was sent, after the client's `auth`.

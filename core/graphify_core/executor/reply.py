@@ -1,4 +1,4 @@
-"""From a response, or a failure to get one, to a short text for the model."""
+"""Turning a response, or a failure to get one, into a short text for the model."""
 
 import math
 import time
@@ -29,7 +29,7 @@ class Result:
 
 
 class Reply:
-    """Takes a response's body piece by piece, until it has enough.
+    """Collects a streamed response body, up to a size limit and a time limit.
 
     Args:
         response: The response, whose body is still to be read.
@@ -42,7 +42,7 @@ class Reply:
         self, response: httpx.Response, own: Sequence[str], max_chars: int, seconds: float | None
     ) -> None:
         self._response = response
-        # "See Other" reports work that is done. Any other redirect leaves it undone.
+        # After "303 See Other" the operation has been carried out. Other redirects are failures.
         undone = response.has_redirect_location and response.status_code != httpx.codes.SEE_OTHER
         self._failed = response.is_error or undone
         self._hidden = credentials_of(response.request, own, failed=self._failed)
@@ -62,7 +62,7 @@ class Reply:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Keep what has arrived if a stream, such as a log or a watch, falls silent."""
+        """Keep what has arrived if a stream, such as a log or a watch, stops sending."""
         try:
             yield
         except httpx.ReadTimeout:
@@ -73,7 +73,7 @@ class Reply:
         return self._size > self._max_chars + self._margin
 
     def result(self, hint: str = "") -> Result:
-        """Return the body of a success as it is, and anything else after its status."""
+        """Return the body alone for a success, and otherwise the status line and then the body."""
         response, text = self._response, "".join(self._pieces)
         status = status_line(response)
         if "\0" in text or text.count("\ufffd") > _MAX_UNREADABLE * len(text):
@@ -100,7 +100,7 @@ class Reply:
         return f"{text}\n[Cut: the response had not ended in time.]" if self._is_slow else text
 
     def _without_partial(self, text: str) -> str:
-        """Drop the start of a credential that reading stopped in the middle of."""
+        """Drop the end of a truncated text if it is the beginning of a credential."""
         for start in range(max(0, len(text) - self._margin), len(text)):
             if any(secret.startswith(text[start:]) for secret in self._hidden):
                 return text[:start]
@@ -128,7 +128,7 @@ def status_line(response: httpx.Response) -> str:
 
 
 def failure(error: Exception) -> Result:
-    """Describe a failed exchange by its kind alone, since a message may quote a credential."""
+    """Describe a failure by its exception type, because the message may quote a credential."""
     if isinstance(error, RefusedError):
         return Result(f"Not sent: {error}", is_error=True)
     if isinstance(error, httpx.HTTPStatusError):  # from a client's own event hook

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import httpx
 
 from graphify_core.executor.body import write_body
-from graphify_core.executor.checks import Given, RefusedError
+from graphify_core.executor.checks import ArgumentValues, RefusedError
 from graphify_core.executor.paths import fill_path
 from graphify_core.executor.styles import as_content, escape, escape_for, expand, pairs, wire_name
 from graphify_core.model.operation import FORM, Argument, Operation, bare_type, is_client_header
@@ -21,7 +21,7 @@ _COOKIE_VALUE = re.compile(r"[!#-:<-\[\]-~]*")
 
 
 def is_set_by(client: Client, location: str, name: str) -> bool:
-    """Tell whether a header, query parameter or cookie is the client's, and so not the model's."""
+    """Tell whether a header, query parameter or cookie is one that only the client may set."""
     if location == "header":
         return is_client_header(name) or name in client.headers
     if location == "cookie":
@@ -30,12 +30,12 @@ def is_set_by(client: Client, location: str, name: str) -> bool:
 
 
 def build_request(
-    client: Client, operation: Operation, given: Given, others: Iterable[Operation]
+    client: Client, operation: Operation, given: ArgumentValues, others: Iterable[Operation]
 ) -> httpx.Request:
     """Return the request, under the client's base URL and with its headers, query and cookies.
 
     Raises:
-        RefusedError: A value would be more than data.
+        RefusedError: A value would change the route, or set what only the client may set.
     """
     path, fixed_query = fill_path(operation, given, others)
     body = write_body(operation, given)
@@ -56,7 +56,7 @@ def build_request(
     return request
 
 
-def _headers(client: Client, given: Given) -> dict[str, str]:
+def _headers(client: Client, given: ArgumentValues) -> dict[str, str]:
     headers = {}
     for argument, value in given:
         if argument.location == "header":
@@ -69,8 +69,11 @@ def _headers(client: Client, given: Given) -> dict[str, str]:
     return headers
 
 
-def _named(client: Client, operation: Operation, given: Given, location: str) -> list[str]:
-    """Write the query's or the cookies' pairs. An object's keys may take no other's name."""
+def _named(client: Client, operation: Operation, given: ArgumentValues, location: str) -> list[str]:
+    """Write the `name=value` pairs of the query or the cookies.
+
+    An object's keys become names too, so they are refused if they name another parameter.
+    """
     declared = {wire_name(each) for each in operation.arguments if each.location == location}
     written = []
     for argument, value in given:
@@ -89,7 +92,7 @@ def _named(client: Client, operation: Operation, given: Given, location: str) ->
     return written
 
 
-def _whole_query(client: Client, given: Given) -> list[str]:
+def _whole_query(client: Client, given: ArgumentValues) -> list[str]:
     """Write OpenAPI 3.2's `querystring`: one value that is the whole query."""
     for argument, value in given:
         if argument.location == "querystring":

@@ -21,7 +21,7 @@ from graphify_core.model.operation import Operation
 from graphify_core.model.tool import Tool
 from graphify_core.search.request import positive
 
-# The methods that HTTP defines as safe. A derived action is a guess, and so no ground for trust.
+# The methods that HTTP defines as safe. The derived action is too uncertain for this.
 _READS = ("GET", "HEAD", "OPTIONS", "QUERY")
 # OpenAI's limit, which LlamaIndex enforces.
 _DESCRIPTION_CHARS = 1024
@@ -29,7 +29,7 @@ _FAILURES = (RefusedError, httpx.HTTPError, httpx.StreamError, httpx.InvalidURL,
 
 
 class Runner:
-    """Runs one operation. Whatever a model or a server gets wrong comes back as a `Result`.
+    """Runs one operation. An error by the model or the server is returned, not raised.
 
     Attributes:
         tool: The graph's tool.
@@ -56,7 +56,10 @@ class Runner:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The schema for a model, less what the client sets. A copy, since frameworks edit it."""
+        """The schema for a model, without the arguments that the client sets.
+
+        It is a copy, because frameworks edit the schemas that they are given.
+        """
         return dict(json.loads(json.dumps(self._schema)))
 
     def run(self, arguments: Mapping[str, Any]) -> Result:
@@ -75,10 +78,10 @@ class Runner:
             request, own = self._request(arguments)
             response = client.send(request, stream=True, follow_redirects=False)
             for _ in range(limits.MAX_REDIRECTS):
-                if (onward := self._onward(response)) is None:
+                if (redirect := self._redirect(response)) is None:
                     break
                 response.close()
-                response = client.send(onward, stream=True, follow_redirects=False)
+                response = client.send(redirect, stream=True, follow_redirects=False)
             with closing(response):
                 reply = self._reply(response, own)
                 with reply.reading():
@@ -90,7 +93,7 @@ class Runner:
         return reply.result(self._hint(response))
 
     async def arun(self, arguments: Mapping[str, Any]) -> Result:
-        """Do what `run` does; with a sync client, off the event loop."""
+        """The async form of `run`. A sync client is run in a worker thread."""
         client = self._client
         if isinstance(client, httpx.Client):
             return await asyncio.to_thread(self.run, arguments)
@@ -98,10 +101,10 @@ class Runner:
             request, own = self._request(arguments)
             response = await client.send(request, stream=True, follow_redirects=False)
             for _ in range(limits.MAX_REDIRECTS):
-                if (onward := self._onward(response)) is None:
+                if (redirect := self._redirect(response)) is None:
                     break
                 await response.aclose()
-                response = await client.send(onward, stream=True, follow_redirects=False)
+                response = await client.send(redirect, stream=True, follow_redirects=False)
             async with aclosing(response):
                 reply = self._reply(response, own)
                 with reply.reading():
@@ -122,10 +125,12 @@ class Runner:
         own = [wire_name(each) for each in self._offered if each.location in ("header", "cookie")]
         return request, own + [key for key in request.url.params if key not in self._client.params]
 
-    def _onward(self, response: httpx.Response) -> httpx.Request | None:
-        """Return the redirect to follow. httpx would take an API key header to any host."""
-        onward = response.next_request if self._client.follow_redirects else None
-        return onward if onward and origin(onward.url) == origin(self._client.base_url) else None
+    def _redirect(self, response: httpx.Response) -> httpx.Request | None:
+        """Return a same-origin redirect to follow. httpx would send an API key to any host."""
+        redirect = response.next_request if self._client.follow_redirects else None
+        return (
+            redirect if redirect and origin(redirect.url) == origin(self._client.base_url) else None
+        )
 
     def _reply(self, response: httpx.Response, own: list[str]) -> Reply:
         return Reply(response, own, self._max_chars, self._client.timeout.read)
@@ -188,7 +193,8 @@ def _operations_of(graph: ToolGraph, api: str | None) -> list[tuple[Tool, Operat
     if graph.tools and not found:
         raise ArgumentError("The graph has no OpenAPI operations. Build it from a description.")
     titles = sorted({operation.api for _, operation in found})
-    if len(titles) > 1 if api is None else api not in titles:
+    is_ambiguous = api is None and len(titles) > 1
+    if is_ambiguous or (api is not None and api not in titles):
         raise ArgumentError(
             "One client serves one API. Choose it with api=, from those in the graph: "
             f"{', '.join(map(repr, titles))}."

@@ -12,7 +12,7 @@ Escape = Callable[[str], str]
 Pair = tuple[str, str]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
-# Even with `allowReserved`, what would end the value or start another stays escaped.
+# What `allowReserved` leaves unescaped. Characters that would end the value are still escaped.
 _RESERVED = ":@!$'()*,%"
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
@@ -96,7 +96,7 @@ def _joined(argument: Argument, value: Any, encode: Escape) -> str:
 
 
 def _deep(name: str, value: Any) -> Iterator[Pair]:
-    """The specification defines one level; deeper ones and arrays follow the common `a[b][0]`."""
+    """Write `deepObject`. The specification has one level; more are written as `a[b][0]`."""
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _deep(f"{name}[{key}]", inner)

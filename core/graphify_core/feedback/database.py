@@ -15,15 +15,15 @@ from graphify_core.model.errors import ArgumentError, StoreError, needs_extra
 _WAIT_SECONDS = 60  # for another writer
 # No isolation level, so that the driver leaves BEGIN to `transaction`.
 _SQLITE = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
-# By the system's defaults, a server that vanishes would be waited for for hours.
+# With the system's default TCP timeouts, a call to a server that has gone would hang for hours.
 _POSTGRESQL = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
-_LOCK = 0x67726170  # any number that every replica agrees on
+_LOCK = 0x67726170  # the id of the advisory lock; any number, as long as all replicas use it
 _URL_START = re.compile(r"\s*[\w+]{2,}:[^\\]*[/@]")
 _FORMS = "Give the path of a SQLite file, or a URL such as postgresql://user:password@host/name."
 
 
 class Database:
-    """Gives transactions. Writers take turns, across threads, processes and machines.
+    """Opens transactions. Writes are serialized across threads, processes and machines.
 
     Attributes:
         name: The path, or the URL without its password and options.
@@ -56,7 +56,7 @@ class Database:
         finalize(self, _release, self._engine, self._process).atexit = False
 
     def prepare(self, *, create: bool) -> None:
-        """See that a SQLite file exists. A new one is for its owner alone, as it holds the key."""
+        """Ensure that a SQLite file exists. Only its owner may read a new one: it holds the key."""
         with self._explained():
             if self._file and not self._file.exists():
                 if not create:
@@ -65,7 +65,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sql.Connection]:
-        """Yield a connection, and commit if the block ends well.
+        """Yield a connection, and commit unless the block raises.
 
         Raises:
             StoreError: The database cannot be reached, or refuses.
@@ -114,7 +114,7 @@ def _release(engine: sql.Engine, process: int) -> None:
 
 
 def _url(location: str | os.PathLike[str]) -> sql.URL:
-    """Read a location without ever repeating it, since a mistyped URL still holds its password."""
+    """Parse a location. Errors never quote it, because a mistyped URL still holds a password."""
     text = os.fspath(location) if isinstance(location, os.PathLike) else location
     if not isinstance(text, str) or not text.strip() or "\0" in text:
         raise ArgumentError(f"The feedback store has no usable location. {_FORMS}")
@@ -132,6 +132,6 @@ def _url(location: str | os.PathLike[str]) -> sql.URL:
     after_password = text.partition("://")[2].partition(":")[2].partition("@")[2]
     if url.password and "@" in after_password:
         raise ArgumentError("The feedback store's URL has an @ too many. In a password, write %40.")
-    # An application's own URL may name an async driver; the store's calls are plain.
+    # An application's own URL may name an async driver; the store needs a synchronous one.
     is_kept = url.drivername == "postgresql+psycopg2"
     return url if is_kept else url.set(drivername="postgresql+psycopg")

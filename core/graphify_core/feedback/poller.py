@@ -15,13 +15,15 @@ _logger = logging.getLogger("graphify")
 
 
 class Poller:
-    """Returns the latest graph at once. A thread asks the store for news until this is dropped.
+    """A callable that returns the latest graph without waiting for the store.
+
+    A background thread polls the store until this object is garbage collected.
 
     Args:
         graph: What to return until the store answers.
         revision: Returns a token that changes with the promotions.
         learn: Returns the graph with the present promotions.
-        every: The seconds between two looks.
+        every: The seconds between two polls.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class Poller:
         return self._graph
 
     def refresh(self) -> None:
-        """Take up any change. A failure is logged once, and leaves the graph as it was."""
+        """Load any new promotions. A failure is logged once, and leaves the graph as it was."""
         try:
             if (revision := self._revision()) != self._seen:
                 self._graph, self._seen = self._learn(), revision
@@ -65,7 +67,7 @@ class Poller:
 
 
 def _poll(held: "ref[Poller]", every: float) -> None:
-    while follower := held():
-        follower.refresh()
-        del follower
+    while poller := held():
+        poller.refresh()
+        del poller
         time.sleep(every)

@@ -73,7 +73,7 @@ class PromotionRefusedError(GraphifyError):
 def replay(
     graph: ToolGraph, requests: Requests, learned: Learned, promotions: Sequence[Promotion]
 ) -> Replay:
-    """Measure what further promotions change."""
+    """Measure labelled requests with the present promotions, and again with the new ones added."""
     pipeline = checked_graph(graph).pipeline
     without = ToolGraph(with_promotions(pipeline, learned))
     labelled = [request for request in checked_requests(graph, requests) if request.relevant]

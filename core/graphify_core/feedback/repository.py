@@ -31,7 +31,7 @@ _PRUNED_AT_ONCE = 2_000  # recording goes on between batches
 
 
 class Repository:
-    """An opened store.
+    """The queries on an opened store.
 
     Attributes:
         key: The hashing key.
@@ -87,7 +87,7 @@ class Repository:
         """Promote or, for `None`, reject suggestions: all of them or none.
 
         Raises:
-            StoreError: One has gone, or the revision is no longer `since`.
+            StoreError: One no longer exists, or the revision is no longer `since`.
         """
         with self._database.transaction(write=True) as connection:
             is_current = since in (None, connection.scalar(_REVISION))
@@ -126,7 +126,10 @@ class Repository:
 
 
 def _recount(connection: sql.Connection, id_: str, after: float) -> None:
-    """Count a suggestion from its later outcomes. A promoted one only loses their words."""
+    """Count a suggestion again, from only the outcomes recorded after a time.
+
+    A promoted suggestion keeps its counts and hashes, and loses the older outcomes' clear words.
+    """
     found = connection.execute(_WITH_ID, {"id": id_}).first()
     if found is None:
         return

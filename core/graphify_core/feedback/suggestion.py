@@ -17,11 +17,12 @@ SUCCESSES_PER_FAILURE = 4
 
 _MOST_TERMS = 256
 _WORDS_SHOWN = 20
-# A young suggestion takes any request with a word in common. A well-proven one takes only close
-# successes, so that a rare wording is not drowned by a common one. Failures are never set apart
-# like that: a promotion reaches loosely worded requests, so their failures must count against it.
-_LIKENESS_PER_SUCCESS = 0.02
-_MOST_LIKENESS = 0.6
+# A new suggestion accepts any request that shares a word with it. The more successes it has, the
+# more similar a further success must be to join it, so that a rare wording starts a suggestion of
+# its own and is not outweighed by a common one. A failure needs no such similarity: a promotion
+# also acts on loosely similar requests, so their failures must count against it.
+_SIMILARITY_PER_SUCCESS = 0.02
+_MAX_REQUIRED_SIMILARITY = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,17 +91,17 @@ class Tally:
             seen, succeeded, known = self.terms.pop(term, (0, 0, ""))
             self.terms[term] = [seen + 1, succeeded + outcome.success, word or known]
         if len(self.terms) > _MOST_TERMS:
-            # Of the rarest terms, those last seen longest ago go first.
+            # Drop the rarest terms, and among equally rare ones the least recently seen.
             self.terms = dict(sorted(self.terms.items(), key=lambda t: t[1][0])[-_MOST_TERMS:])
 
-    def likeness(self, outcome: Outcome) -> float:
-        """Return the cosine of its terms and an outcome's, or 0 if that is too low to join it."""
+    def similarity(self, outcome: Outcome) -> float:
+        """Return the cosine similarity to an outcome, or 0 if that is too low for it to join."""
         shared = sum(self.terms[term][0] for term in outcome.subject if term in self.terms)
         if not shared:
             return 0.0
         length = hypot(*(entry[0] for entry in self.terms.values())) * sqrt(len(outcome.subject))
         spare = self.successes - SUCCESSES_PER_FAILURE * self.failures if outcome.success else 0
-        needed = min(_LIKENESS_PER_SUCCESS * spare, _MOST_LIKENESS)
+        needed = min(_SIMILARITY_PER_SUCCESS * spare, _MAX_REQUIRED_SIMILARITY)
         return float(shared / length) if shared / length >= needed else 0.0
 
     def promotion(self) -> Promotion:
@@ -130,8 +131,8 @@ def id_for(outcome: Outcome, tallies: Iterable[Tally], key: bytes) -> str:
 
     The id is a keyed hash too, so a trace that shows it gives no way to test guessed words.
     """
-    likeness, nearest = max(((t.likeness(outcome), t.id) for t in tallies), default=(0.0, ""))
-    if likeness:
+    similarity, nearest = max(((t.similarity(outcome), t.id) for t in tallies), default=(0.0, ""))
+    if similarity:
         return nearest
     origin = "\0".join((outcome.tool, outcome.previous or "", *outcome.subject))
     return f"{'p' if outcome.previous is None else 'e'}-{hashed(key, origin)[:12]}"

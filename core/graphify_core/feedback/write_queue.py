@@ -27,7 +27,7 @@ class WriteQueue:
         _queues.add(self)
 
     def reset(self) -> None:
-        """Start empty. A forked child does, since its parent will write what was waiting."""
+        """Empty the queue. A forked child does this, since its parent writes the waiting calls."""
         self._changed = Condition()
         self._waiting: list[Call] = []
         self._is_writing = self._is_full = self._has_lost = False
@@ -47,7 +47,7 @@ class WriteQueue:
                 self._is_writing = True
 
     def flush(self, timeout: float | None) -> bool:
-        """Wait for the queue to empty, and say whether all since the last flush was stored."""
+        """Wait for the queue to empty, and say whether no call was lost since the last flush."""
         with self._changed:
             is_done = self._changed.wait_for(lambda: not self._is_writing, timeout)
             has_lost, self._has_lost = self._has_lost, False
@@ -70,7 +70,10 @@ class WriteQueue:
 
 
 def cause_of(error: Exception) -> str:
-    """Describe a failure for a log. Only our own messages are known to quote no request."""
+    """Describe a failure for a log.
+
+    Another library's error is named only by its type, because its message may quote a request.
+    """
     return str(error) if isinstance(error, GraphifyError) else type(error).__name__
 
 

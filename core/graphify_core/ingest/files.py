@@ -1,4 +1,4 @@
-"""Reading and writing the files that a user names, with errors that name them."""
+"""Reading and writing a user's files. Every error names the file and the cause."""
 
 import io
 import os
@@ -47,7 +47,7 @@ def write_atomically(
 ) -> None:
     """Replace a file in one step, keeping its permissions and any link to it, or raise `error`.
 
-    A new file that is `private` is for its owner alone.
+    With `private`, a new file can be read only by its owner.
     """
     with _using(path, "write", error) as place:
         target = place.resolve()

@@ -2,32 +2,26 @@
 
 import csv
 import io
+from collections.abc import Iterator
 
 from graphify_core.ingest.files import FilePath, read_text
+from graphify_core.ingest.tables import commonest_delimiter, find_header, split_line
 from graphify_core.model.errors import SourceError
 
-_SEPARATORS = "\t;=|,"  # the likeliest to stand inside a cell comes last
 _HEADER = ("phrase", "meaning")
 
 
 def read_vocabulary(path: FilePath) -> dict[str, str]:
     """Read rows of a phrase and the words that it stands for.
 
-    A header row of `phrase` and `meaning` lets them stand in any order, among other columns and
-    below a title.
+    If a header row names the columns `phrase` and `meaning`, they may be in any order, and the file
+    may have other columns and a title above the header.
 
     Raises:
         SourceError: The file cannot be read, or a row is not one such pair.
     """
-    rows = _rows(path)
-    header = next((n for n, (_, cells) in enumerate(rows) if set(_HEADER) <= set(cells)), None)
-    if header is not None:
-        columns = [rows[header][1].index(name) for name in _HEADER]
-        rows = [
-            (n, [c for at in columns for c in cells[at : at + 1]]) for n, cells in rows[header:]
-        ]
     entries = {}
-    for number, cells in rows:
+    for number, cells in _rows(path):
         pair = tuple(filter(None, cells))
         if len(pair) not in (0, 2):
             raise SourceError(
@@ -40,16 +34,19 @@ def read_vocabulary(path: FilePath) -> dict[str, str]:
     return entries
 
 
-def _rows(path: FilePath) -> list[tuple[int, list[str]]]:
-    lines = enumerate(io.StringIO(read_text(path)), 1)
-    kept = [(n, line) for n, line in lines if not line.lstrip(' "').startswith("#")]
-    separator = max(_SEPARATORS, key=lambda each: sum(each in line for _, line in kept))
-    try:
-        return [(number, _cells(line, separator)) for number, line in kept]
-    except csv.Error as error:
-        raise SourceError(f"{path} is no table of phrases: {error}.") from None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip().lower() for cell in row]
+def _rows(path: FilePath) -> Iterator[tuple[int, list[str]]]:
+    """Yield each line's number and cells; under a header, only the phrase and the meaning."""
+    numbered = enumerate(io.StringIO(read_text(path)), 1)
+    kept = [(number, line) for number, line in numbered if not line.lstrip(' "').startswith("#")]
+    lines = [line for _, line in kept]
+    header = find_header(lines, set(_HEADER).issubset)
+    delimiter = header.delimiter if header else commonest_delimiter(lines)
+    for number, line in kept[header.position :] if header else kept:
+        try:
+            cells = [cell.strip().lower() for cell in split_line(line, delimiter)]
+        except csv.Error as error:
+            raise SourceError(f"{path} is not a table of phrases: {error}.") from None
+        if header:
+            wanted = map(header.columns.index, _HEADER)
+            cells = [cells[column] for column in wanted if column < len(cells)]
+        yield number, cells

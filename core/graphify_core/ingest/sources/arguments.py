@@ -38,7 +38,7 @@ class _Input:
 
 
 @dataclass(frozen=True, slots=True)
-class _Body:
+class _BodyInputs:
     """What the request body adds to an operation."""
 
     inputs: tuple[_Input, ...] = ()
@@ -52,7 +52,8 @@ def preferred_type(media_types: Any) -> str:
     def rank(media_type: str) -> int:
         bare = bare_type(media_type)
         tests = (bare == "application/json", "json" in bare, bare == FORM, bare == MULTIPART)
-        return (*tests, "*" in bare, True).index(True)
+        in_order = (*tests, "*" in bare)
+        return in_order.index(True) if any(in_order) else len(in_order)
 
     return min(as_names(list(media_types)), key=rank, default="")
 
@@ -76,7 +77,7 @@ class ArgumentReader:
     def read(
         self, method: str, path: str, item: Mapping[str, Any], operation: Mapping[str, Any]
     ) -> tuple[dict[str, Any], Operation]:
-        """Return the schema of the arguments, those of the path first, and where each one goes."""
+        """Return the arguments' schema, path parameters first, and where each goes in a request."""
         declared = dict(self._declared(item)) | dict(self._declared(operation))
         inputs = []
         for name in dict.fromkeys(PLACEHOLDER.findall(path)):
@@ -87,7 +88,9 @@ class ArgumentReader:
         for (location, name), parameter in declared.items():
             if location == "path":
                 self._note(f"the path parameter {name!r} is not in the path; left out")
-            elif location not in ("body", "formdata") and not self._is_clients(location, name):
+            elif location not in ("body", "formdata") and not self._is_set_by_client(
+                location, name
+            ):
                 inputs.append(self._parameter(parameter, cast(Location, location)))
         if "requestBody" in operation:
             body = self._body(self._resolver.mapping(operation["requestBody"]))
@@ -116,7 +119,7 @@ class ArgumentReader:
             else:
                 self._note("a parameter has no name or no known `in`; left out")
 
-    def _is_clients(self, location: str, name: str) -> bool:
+    def _is_set_by_client(self, location: str, name: str) -> bool:
         if location == "header" and is_client_header(name):
             return True
         return (location, name.lower()) in self._credentials
@@ -168,7 +171,9 @@ class ArgumentReader:
         media_type = preferred_type(content)
         return media_type, self._resolver.mapping(content.get(media_type))
 
-    def _swagger_body(self, declared: Mapping[tuple[str, str], Schema], operation: Schema) -> _Body:
+    def _swagger_body(
+        self, declared: Mapping[tuple[str, str], Schema], operation: Schema
+    ) -> _BodyInputs:
         consumes = as_names(operation.get("consumes", self._spec.get("consumes")))
         fields = tuple(
             self._parameter(parameter, "body")
@@ -179,31 +184,31 @@ class ArgumentReader:
             offered = set(map(bare_type, consumes))
             has_file = any(field.argument.is_file for field in fields)
             multipart = has_file or (MULTIPART in offered and FORM not in offered)
-            return _Body(fields, MULTIPART if multipart else FORM)
+            return _BodyInputs(fields, MULTIPART if multipart else FORM)
         for (location, _), parameter in reversed(list(declared.items())):
             if location == "body":
                 content = {preferred_type(consumes) or "application/json": parameter}
                 return self._body({**parameter, "content": content})
-        return _Body()
+        return _BodyInputs()
 
-    def _body(self, body: Schema) -> _Body:
+    def _body(self, body: Schema) -> _BodyInputs:
         media_type, media = self._media(body)
         if not media_type:
             if "schema" in body:
                 self._note("the request body's schema is not under a media type; left out")
-            return _Body()
+            return _BodyInputs()
         node, required = media.get("schema"), as_flag(body.get("required"))
         schema = self._resolver.merged(node)
         if "*" in media_type:
             media_type = "application/octet-stream" if self._is_file(node) else "application/json"
         has_fields = "json" in media_type.lower() or bare_type(media_type) in (FORM, MULTIPART)
         if has_fields and as_mapping(schema.get("properties")) and "object" in types_of(schema):
-            return _Body(tuple(self._fields(node, media)), media_type, required)
+            return _BodyInputs(tuple(self._fields(node, media)), media_type, required)
         if schema.get("additionalProperties") is False and not schema.get("properties"):
-            return _Body((), media_type, required) if required else _Body()
+            return _BodyInputs((), media_type, required) if required else _BodyInputs()
         whole = _described(node if has_fields or node else {"type": "string"}, body)
         argument = self._argument("body", "whole_body", {}, node)
-        return _Body((_Input(argument, whole, required),), media_type, required)
+        return _BodyInputs((_Input(argument, whole, required),), media_type, required)
 
     def _fields(self, node: Any, media: Mapping[str, Any]) -> Iterator[_Input]:
         properties = self._resolver.merged(node, alternatives=True)["properties"]
@@ -226,7 +231,7 @@ def _described(schema: Any, owner: Schema) -> Any:
 
 
 def _named(inputs: list[_Input]) -> list[_Input]:
-    """Let the first argument of a name keep it, and prefix later ones with their location."""
+    """Make argument names unique, by prefixing a repeated name with its location."""
     seen: set[str] = set()
     choices = []
     for argument in (found.argument for found in inputs):

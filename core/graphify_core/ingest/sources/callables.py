@@ -13,7 +13,7 @@ from pydantic import PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
 
 from graphify_core.ingest.sources.keywords import json_size
-from graphify_core.ingest.sources.references import Report
+from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.schemas import FOR_TOOLS, Inliner, standalone
 from graphify_core.model.errors import ArgumentError
 
@@ -21,10 +21,10 @@ _EMPTY = inspect.Parameter.empty
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
-def describe_callable(function: Callable[..., Any], report: Report) -> dict[str, Any]:
+def describe_callable(function: Callable[..., Any], report: LoadReport) -> dict[str, Any]:
     """Return the MCP tool dict of a callable, from its signature and docstring."""
     inner = function
-    # What a partial binds is not the model's to see or change: it is often a key or a client.
+    # Arguments that a partial binds are hidden from the model, since they are often secrets.
     bound: set[str] = set()
     while isinstance(inner, partial):
         bound.update(inner.keywords)
@@ -78,7 +78,7 @@ def _namespace(function: Any) -> dict[str, Any]:
 
 
 def _hint(annotation: Any, namespace: dict[str, Any]) -> Any:
-    """Resolve one annotation alone, so that a name known only to type checkers costs only it."""
+    """Resolve one annotation, so that a name that cannot be resolved affects no other argument."""
     if annotation is _EMPTY:
         return Any
     holder = SimpleNamespace(__annotations__={"hint": annotation})
@@ -97,7 +97,7 @@ def _json_schema(hint: Any) -> dict[str, Any]:
 
 
 def _argument(
-    parameter: inspect.Parameter, note: str | None, namespace: dict[str, Any], report: Report
+    parameter: inspect.Parameter, note: str | None, namespace: dict[str, Any], report: LoadReport
 ) -> dict[str, Any]:
     hint, default = _hint(parameter.annotation, namespace), parameter.default
     texts = [item for item in getattr(hint, "__metadata__", ()) if isinstance(item, str)]

@@ -1,4 +1,4 @@
-"""Reading a JSON or YAML document, and the files that its `$ref`s may reach."""
+"""Reading a JSON or YAML document, and the other files that its `$ref`s name."""
 
 import os
 import re
@@ -68,7 +68,7 @@ class Reader:
         """Read the source itself from a path."""
         path = _real_path(location)
         above = path.parent.parent
-        # For a spec in /app, the parent of its folder would be the whole machine.
+        # A `$ref` may reach the parent of the file's folder, unless that parent is the root.
         self._folders.append(path.parent if above == above.parent else above)
         raw = self._read(Path(os.path.expanduser(location)), location)  # noqa: PTH111 - never raises
         return self._document(raw, location, path.as_uri())
@@ -139,8 +139,8 @@ class Document:
         data: Plain JSON data.
         location: The path, or the URL without its credentials and query.
         notices: What was repaired while parsing.
-        uri: What relative `$ref`s start from. It may hold a secret query, so never print it.
-        reader: What follows `$ref`s into other files; data from memory has none.
+        uri: The base URI of relative `$ref`s. It may hold a secret query, so never print it.
+        reader: The reader for `$ref`s into other files; `None` for data from memory.
         raw: The bytes that were parsed.
     """
 

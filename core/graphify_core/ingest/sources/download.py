@@ -119,7 +119,7 @@ class Downloader:
             except Exception as error:  # noqa: BLE001 - raised again in the caller's thread
                 result.set_exception(error)
 
-        # httpx times each read alone, so only a thread can bound a server that drips its reply.
+        # httpx's timeout applies to each read, so a thread is needed to limit the total time.
         threading.Thread(target=work, daemon=True).start()
         try:
             return result.result(self._seconds_left)

@@ -6,7 +6,7 @@ from typing import Any
 from graphify_core.ingest.sources.arguments import ArgumentReader
 from graphify_core.ingest.sources.document import Document
 from graphify_core.ingest.sources.merge import check_tool_count, join
-from graphify_core.ingest.sources.references import Report, Resolver
+from graphify_core.ingest.sources.references import LoadReport, Resolver
 from graphify_core.ingest.sources.tool_lists import entries_of, tool_from_dict
 from graphify_core.ingest.sources.values import as_flag, as_list, as_mapping, as_name, as_names
 from graphify_core.model.catalog import Catalog
@@ -26,7 +26,7 @@ _KINDS: dict[str, EdgeKind] = {
 
 
 def is_graph_tool_call(data: Any) -> bool:
-    """Tell graph-tool-call's collection from other data."""
+    """Say whether parsed data is a graph-tool-call collection."""
     return as_mapping(data).keys() >= {"graph", "tools"} and "format_version" in data
 
 
@@ -38,7 +38,7 @@ def catalog_from_graph_tool_call(document: Document) -> Catalog:
             f"{document.location} is a graph-tool-call collection of format {version[:20]!r}; "
             "only format '1' is known. Build from its OpenAPI or MCP sources instead."
         )
-    report = Report(document)
+    report = LoadReport(document)
     entries = entries_of({"tools": document.data["tools"]}, report)
     check_tool_count(len(entries or ()), document.location)
     tools = []
@@ -50,7 +50,7 @@ def catalog_from_graph_tool_call(document: Document) -> Catalog:
         raise CollectionError(f"{document.location} has no usable tool. Build it again.")
     edges = tuple(_edges(as_mapping(document.data["graph"]), tools, report))
     catalog = Catalog(tuple(tools), edges, tuple(report.notices))
-    return join([(document.location, catalog)], keep_lookalikes=True)
+    return join([(document.location, catalog)], rename_duplicates=True)
 
 
 def _tool(entry: Mapping[str, Any], resolver: Resolver) -> Tool | None:
@@ -103,7 +103,7 @@ def _with_operation(tool: Tool, metadata: Mapping[str, Any], resolver: Resolver)
     return tool.model_copy(update={"parameters": parameters, "metadata": stated})
 
 
-def _edges(graph: Mapping[str, Any], tools: list[Tool], report: Report) -> Iterator[Edge]:
+def _edges(graph: Mapping[str, Any], tools: list[Tool], report: LoadReport) -> Iterator[Edge]:
     names = {tool.name for tool in tools}
     edges = [as_mapping(edge) for edge in as_list(graph.get("edges"))]
     # `add_relation` leaves no mark on an edge. The collection builder marks those that it detects
@@ -114,13 +114,16 @@ def _edges(graph: Mapping[str, Any], tools: list[Tool], report: Report) -> Itera
         relation = as_name(edge.get("relation")).lower()
         if relation == "belongs_to" or as_flag(edge.get("deleted_by_user")):
             continue
-        sources = as_names(edge.get("evidence_sources")) + ("manual",) * as_flag(
-            edge.get("is_manual")
-        )
+        sources = set(as_names(edge.get("evidence_sources")))
+        if as_flag(edge.get("is_manual")):
+            sources.add("manual")
         kind = next((kind for source, kind in _KINDS.items() if source in sources), None)
         if not sources and "layer" not in edge:
             has_unmarked = not marks_detected
-            kind = "manual" if marks_detected else "curated" if relation == "requires" else None
+            if marks_detected:
+                kind = "manual"
+            elif relation == "requires":
+                kind = "curated"
         if kind:
             report.place = f"edge {index}"
             yield from _directed(edge, kind, names, report)
@@ -133,11 +136,11 @@ def _edges(graph: Mapping[str, Any], tools: list[Tool], report: Report) -> Itera
 
 
 def _directed(
-    edge: Mapping[str, Any], kind: EdgeKind, names: set[str], report: Report
+    edge: Mapping[str, Any], kind: EdgeKind, names: set[str], report: LoadReport
 ) -> Iterator[Edge]:
     first, second = as_name(edge.get("source")), as_name(edge.get("target"))
     relation = as_name(edge.get("relation")).lower()
-    # With `requires`, their source is the consumer; ours is always the one that runs first.
+    # In a `requires` edge the source is the consumer, whereas our source always runs first.
     pairs = {
         "requires": [(second, first)],
         "precedes": [(first, second)],

@@ -40,9 +40,9 @@ _SUBSCHEMAS: dict[str, Callable[[Any], Iterable[Any]]] = {
     **dict.fromkeys(_HOLD_LISTED, iter),
     **dict.fromkeys(_HOLD_NAMED, lambda value: value.values()),
 }
-# Past these a schema is written out within an allowance, which also ends a dict inside itself.
-_MAX_SOUND_DEPTH = 30
-_MAX_SOUND_NODES = 10_000
+# A larger schema is cut down by `Inliner`. These limits also stop at a dict that contains itself.
+_MAX_AS_IS_DEPTH = 30
+_MAX_AS_IS_NODES = 10_000
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,20})(\.[0-9]{1,20})?")
 _to_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
@@ -125,7 +125,7 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
 
 
 def is_keyword(key: str) -> bool:
-    """Tell a JSON Schema keyword from the name of a field."""
+    """Say whether a key is a JSON Schema keyword, and not the name of a field."""
     return key in _CHECKS
 
 
@@ -140,7 +140,7 @@ def types_of(schema: Schema) -> list[str]:
 
 
 def constraints_of(schema: Schema) -> dict[str, Any]:
-    """Return the type and the valid constraints of a schema, in today's JSON Schema."""
+    """Return the type and the valid constraints of a schema, as JSON Schema 2020-12."""
     types = types_of(schema)
     if types and "null" not in types and as_flag(schema.get("nullable")):
         types.append("null")
@@ -164,11 +164,11 @@ def constraints_of(schema: Schema) -> dict[str, Any]:
     return kept
 
 
-def is_sound(schema: Any) -> bool:
+def is_usable_as_is(schema: Any) -> bool:
     """Tell whether a schema can be given to a model as it is: valid, finite and without `$ref`."""
     level: list[Any] = [schema]
-    left = _MAX_SOUND_NODES
-    for _ in range(_MAX_SOUND_DEPTH):
+    left = _MAX_AS_IS_NODES
+    for _ in range(_MAX_AS_IS_DEPTH):
         below: list[Any] = []
         if not _visit(level, below, left):
             return False

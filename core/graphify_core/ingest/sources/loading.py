@@ -14,7 +14,7 @@ from graphify_core.ingest.sources.graph_tool_call import (
 )
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count, join
 from graphify_core.ingest.sources.openapi import catalog_from_openapi, is_openapi
-from graphify_core.ingest.sources.references import Report
+from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.stated import with_metadata
 from graphify_core.ingest.sources.tool_lists import entries_of, tool_from_dict
 from graphify_core.ingest.sources.values import as_mapping, as_name
@@ -71,10 +71,12 @@ def _from_data(document: Document, *, in_memory: bool) -> Catalog:
         return catalog_from_graph_tool_call(document)
     if is_openapi(document.data):
         return catalog_from_openapi(document)
-    report = Report(document)
+    report = LoadReport(document)
     entries = entries_of(document.data, report)
     if entries is None:
-        raise SourceError(f"{document.location} is not a tool catalog: {_why_not(document.data)}")
+        raise SourceError(
+            f"{document.location} is not a tool catalog: {_why_not_a_catalog(document.data)}"
+        )
     check_tool_count(len(entries), document.location)
     tools = []
     for index, entry in enumerate(entries, 1):
@@ -86,11 +88,11 @@ def _from_data(document: Document, *, in_memory: bool) -> Catalog:
             f"{document.location} has no usable tool. Each entry must be an object with a name."
         )
     catalog = Catalog(tuple(tools), notices=tuple(report.notices))
-    # Whoever loads a file often cannot edit it, so there a clash is repaired and reported.
-    return join([(document.location, catalog)], keep_lookalikes=not in_memory)
+    # Users often cannot edit a file, so a name clash in one is repaired instead of refused.
+    return join([(document.location, catalog)], rename_duplicates=not in_memory)
 
 
-def _from_item(item: Any, report: Report) -> Tool | None:
+def _from_item(item: Any, report: LoadReport) -> Tool | None:
     if isinstance(item, (dict, Mapping)):
         return tool_from_dict(item, report)
     if isinstance(item, Tool):
@@ -114,7 +116,7 @@ def _from_item(item: Any, report: Report) -> Tool | None:
     )
 
 
-def _why_not(data: Any) -> str:
+def _why_not_a_catalog(data: Any) -> str:
     if "jsonrpc" in as_mapping(data) and "error" in data:
         message = as_name(as_mapping(data["error"]).get("message"))[:200]
         return f"it is a JSON-RPC error reply ({message!r}). Save a successful tools/list reply."
@@ -124,7 +126,7 @@ def _why_not(data: Any) -> str:
 
 
 def _with_stated(catalog: Catalog, metadata: Mapping[str, Mapping[str, Any]]) -> Catalog:
-    """Apply metadata. A name that several tools had at their sources reaches them all."""
+    """Apply metadata by tool name. A name that was shared before renaming means all its tools."""
     if not isinstance(metadata, Mapping):
         raise ArgumentError("metadata must be a mapping from tool names to their metadata.")
     keys = [

@@ -1,4 +1,4 @@
-"""One catalog from several, with no tool lost to another of the same name."""
+"""Merging catalogs. Different tools with the same name are renamed, so that none is lost."""
 
 import json
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from graphify_core.model.tool import Tool
 # The annotation that holds the name that a renamed tool has at its source.
 ORIGINAL_NAME = "originalName"
 
-# A name that could mean more tools than this says nothing of which must run first.
+# An edge or dependency is dropped if the name in it could mean more tools than this.
 _MAX_MEANINGS = 10
 
 _Entry = tuple[int, Tool]
@@ -39,54 +39,58 @@ def merge_catalogs(catalogs: Sequence[tuple[str, Catalog]]) -> Catalog:
         SourceError: Two different tools have the same name, server and source.
         LimitError: There are too many tools.
     """
-    return join(catalogs, keep_lookalikes=False)
+    return join(catalogs, rename_duplicates=False)
 
 
-def join(catalogs: Sequence[tuple[str, Catalog]], *, keep_lookalikes: bool) -> Catalog:
-    """Merge catalogs; with `keep_lookalikes`, a digest parts tools that nothing else does."""
+def join(catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool) -> Catalog:
+    """Merge catalogs, as `merge_catalogs` does.
+
+    With `rename_duplicates`, different tools with the same name, server and source get a hash as
+    a suffix. Without it, they are an error.
+    """
     tools = [tool for _, found in catalogs for tool in found.tools]
     check_tool_count(len(tools), " with ".join(label for label, _ in catalogs))
     if len({tool.name for tool in tools}) < len(tools):
-        return _join_with_repeated_names(catalogs, keep_lookalikes=keep_lookalikes)
+        return _join_with_repeated_names(catalogs, rename_duplicates=rename_duplicates)
     edges = dict.fromkeys(edge for _, found in catalogs for edge in found.edges)
     notices = tuple(notice for _, found in catalogs for notice in found.notices)
     return Catalog(assign_safe_names(tools), tuple(edges), notices)
 
 
 def _join_with_repeated_names(
-    catalogs: Sequence[tuple[str, Catalog]], *, keep_lookalikes: bool
+    catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool
 ) -> Catalog:
     labels = [label for label, _ in catalogs]
     entries = [(index, tool) for index, (_, found) in enumerate(catalogs) for tool in found.tools]
     notices = [notice for _, found in catalogs for notice in found.notices]
     counts = Counter(tool.name for _, tool in entries)
-    prints = {
+    fingerprints = {
         position: _fingerprint(tool)
         for position, (_, tool) in enumerate(entries)
         if counts[tool.name] > 1
     }
     firsts: dict[str, int] = {}
-    for position in sorted(prints, key=lambda position: labels[entries[position][0]]):
+    for position in sorted(fingerprints, key=lambda position: labels[entries[position][0]]):
         source, tool = entries[position]
-        if firsts.setdefault(prints[position], position) != position:
+        if firsts.setdefault(fingerprints[position], position) != position:
             notices.append(Notice(labels[source], f"{tool.name!r} is an exact repeat; kept once"))
             counts[tool.name] -= 1
-    rivals = {mark: entries[at] for mark, at in firsts.items() if counts[entries[at][1].name] > 1}
-    if not keep_lookalikes:
-        _refuse_lookalikes(list(rivals.values()), labels)
-    choices = [_choices(tool, labels[source], mark) for mark, (source, tool) in rivals.items()]
-    new_names = dict(zip(rivals, distinct_names(choices, counts), strict=True))
-    for mark, (source, tool) in rivals.items():
+    clashing = {mark: entries[at] for mark, at in firsts.items() if counts[entries[at][1].name] > 1}
+    if not rename_duplicates:
+        _refuse_duplicates(list(clashing.values()), labels)
+    choices = [_choices(tool, labels[source], mark) for mark, (source, tool) in clashing.items()]
+    new_names = dict(zip(clashing, distinct_names(choices, counts), strict=True))
+    for mark, (source, tool) in clashing.items():
         message = f"several tools are named {tool.name!r}; this one is now {new_names[mark]!r}"
         notices.append(Notice(labels[source], message))
     renames = _Renames()
-    for position, mark in prints.items():
+    for position, mark in fingerprints.items():
         if mark in new_names:
             renames.add(entries[position], new_names[mark])
     tools = [
-        renames.apply(entry, new_names.get(prints.get(position, ""), ""))
+        renames.apply(entry, new_names.get(fingerprints.get(position, ""), ""))
         for position, entry in enumerate(entries)
-        if position not in prints or firsts[prints[position]] == position
+        if position not in fingerprints or firsts[fingerprints[position]] == position
     ]
     edges = dict.fromkeys(
         edge.model_copy(update={"source": first, "target": second})
@@ -99,7 +103,7 @@ def _join_with_repeated_names(
 
 
 class _Renames:
-    """What an old name means now: the tool on the same server, else in the same source."""
+    """Finds the new names for an old one, preferring tools of the same server, then source."""
 
     def __init__(self) -> None:
         self._names: dict[tuple[object, ...], dict[str, None]] = defaultdict(dict)
@@ -149,9 +153,9 @@ def _choices(tool: Tool, label: str, fingerprint: str) -> list[str]:
     return [*choices, f"{tool.name}_{digest(fingerprint)}"]
 
 
-def _refuse_lookalikes(rivals: list[_Entry], labels: list[str]) -> None:
+def _refuse_duplicates(clashing: list[_Entry], labels: list[str]) -> None:
     seen: set[tuple[int, str, str]] = set()
-    for source, tool in rivals:
+    for source, tool in clashing:
         if (source, _server(tool), tool.name) in seen:
             raise SourceError(
                 f"{labels[source]} has two different tools named {tool.name!r}. "

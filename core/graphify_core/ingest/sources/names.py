@@ -1,4 +1,4 @@
-"""Distinct names that do not depend on the order of the input."""
+"""Unique and provider-safe names, which do not depend on the order of the input."""
 
 import hashlib
 import re
@@ -20,14 +20,16 @@ def slug(*parts: str) -> str:
 
 
 def digest(text: str) -> str:
-    """Return eight characters that stand for a text, the same in every run."""
+    """Return an eight-character hash of a text, which is the same in every run."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def distinct_names(choices: Sequence[Sequence[str]], taken: Iterable[str] = ()) -> list[str]:
-    """Give each entry the first of its choices that no other entry wants at the same turn.
+    """Choose a unique name for each entry, from its choices in order of preference.
 
-    An empty choice passes a turn. Entries that nothing tells apart have their last choice numbered.
+    All first choices are tried, then all second choices, and so on. An entry gets a choice only if
+    it is free and no other entry wants it in the same round. An empty choice skips a round. An
+    entry that is left without a name gets its last choice with a number added.
     """
     used = set(taken)
     names = [""] * len(choices)
@@ -59,10 +61,10 @@ def is_safe(name: str) -> bool:
 
 
 def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
-    """Return provider-safe forms of a name, the most faithful first."""
+    """Return provider-safe forms of a name, the closest to the original first."""
     letters = name if name.isascii() else _without_accents(name)
     plain = _UNSAFE.sub("_", letters).strip("_")
-    # Long names tend to differ at the end, so the middle goes.
+    # Long names tend to differ at the end, so the middle is cut out.
     short = plain if len(plain) <= 55 else f"{plain[:32]}_{plain[-22:]}"
     loses_letters = not letters.isascii() and any(
         char.isalnum() and not char.isascii() for char in letters

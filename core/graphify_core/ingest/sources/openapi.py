@@ -12,7 +12,7 @@ from graphify_core.ingest.sources.document import Document
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count
 from graphify_core.ingest.sources.names import assign_safe_names, digest, distinct_names, slug
 from graphify_core.ingest.sources.outline import Outliner
-from graphify_core.ingest.sources.references import Report, Resolver
+from graphify_core.ingest.sources.references import LoadReport, Resolver
 from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog
@@ -43,7 +43,7 @@ class _Endpoint:
         return as_name(self.operation.get("operationId"))
 
     def name_choices(self) -> list[str]:
-        """Return ever more specific names: `get_pets_by_id` for want of an operationId."""
+        """Return names from the preferred to the most specific, such as `get_pets_by_id`."""
         steps = self.path.split("/")
         last = slug("by", *PLACEHOLDER.findall(steps[-1])) if "{" in steps[-1] else ""
         short = slug(self.method.lower(), PLACEHOLDER.sub("", self.path), last)
@@ -56,7 +56,7 @@ class _Endpoint:
 
 
 def is_openapi(data: Any) -> bool:
-    """Tell an OpenAPI description from other data."""
+    """Say whether parsed data is an OpenAPI description."""
     return not as_mapping(data).keys().isdisjoint(("openapi", "swagger", "paths"))
 
 
@@ -68,7 +68,7 @@ def catalog_from_openapi(document: Document) -> Catalog:
 class _Description:
     def __init__(self, document: Document) -> None:
         self._spec: Mapping[str, Any] = document.data
-        self._report = Report(document, is_whole=True)
+        self._report = LoadReport(document, is_whole=True)
         self._resolver = Resolver(document, self._report)
         self._arguments = ArgumentReader(self._spec, self._resolver)
         self._outliner = Outliner(self._spec, self._report, self._resolver)
@@ -190,7 +190,7 @@ class _Description:
         return path if path.startswith("/") else ""
 
     def _responses(self, operation: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-        """Return the success responses, lowest status first; `default` only if it stands alone."""
+        """Return the success responses, lowest status first, or else the `default` one."""
         responses = self._resolver.mapping(operation.get("responses"))
         statuses = sorted((key for key in responses if str(key).startswith("2")), key=str)
         self._report.spend(len(responses))

@@ -6,7 +6,7 @@ from graphify_core.ingest.sources.keywords import types_of
 from graphify_core.ingest.sources.references import (
     ALTERNATIVES,
     COMPONENT,
-    Report,
+    LoadReport,
     Resolver,
     Schema,
 )
@@ -26,12 +26,12 @@ class Outliner:
     """Outlines the schemas of one document. Outlines share their parts, so never change one.
 
     Args:
-        root: What `$ref`s start from.
+        root: The data in which `$ref`s are looked up.
         report: The report of the load.
         resolver: The document's resolver. Without one, it is made when a schema first needs it.
     """
 
-    def __init__(self, root: Any, report: Report, resolver: Resolver | None = None) -> None:
+    def __init__(self, root: Any, report: LoadReport, resolver: Resolver | None = None) -> None:
         self._root = root
         self._report = report
         self._resolver = resolver
@@ -68,7 +68,7 @@ class Outliner:
             }
         if kind == "array" and levels >= 0:
             item = self._merged(schema.get("items"))
-            # Only an array of arrays costs a level, which ends an array of itself.
+            # Only an array of arrays uses up a level. That ends the recursion for a cyclic array.
             outline["items"] = self.outline(item, levels - (_kind(item) == "array"))
         has_only_type = len(outline) == 1 and "type" in outline
         return _BARE.setdefault(kind, outline) if has_only_type else outline

@@ -109,7 +109,7 @@ def _parse_and_repair_json(
         raise too_deep(location)
     notices.extend(repeated_key(location, key) for key in repeated)
     if _SURROGATE.search(raw):
-        # Half of an escaped pair is legal JSON, but can be neither printed nor saved.
+        # An unpaired surrogate is legal JSON, but it can be neither printed nor saved as UTF-8.
         return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
     return data
 

@@ -10,7 +10,7 @@ class EmptyFileError(SourceError):
 
 
 def too_large(location: str) -> LimitError:
-    """Return the error for a source of too many bytes."""
+    """Return the error for a source that is over the size limit."""
     return LimitError(
         f"{location} takes the source past {limits.MAX_SOURCE_BYTES / 1e6:g} MB, "
         "which is the limit. Split it into several sources."

@@ -13,18 +13,19 @@ from graphify_core.model.errors import LimitError, SourceError
 
 Schema = Mapping[str, Any]
 ALTERNATIVES = ("anyOf", "oneOf")
-# Where `Resolver.merged` leaves the name of the component that a schema came from.
+# The key under which `Resolver.merged` stores the name of the component that a schema came from.
 COMPONENT = "$component"
-# What it costs to look at a key, beside `limits.VALUE_CHARS` to write a value.
+# Work is counted in characters. Reading a key costs this, and writing a value `VALUE_CHARS`.
 _KEY_CHARS = 10
 _UNSIZED = limits.MAX_EXPANDED_CHARS
 
 
-class Report:
-    """The notices of one load, and the work that it has left.
+class LoadReport:
+    """Collects the notices of one load, and limits the work that following `$ref`s may take.
 
-    The work allowed grows with the bytes read or, for one whole description in memory, with its
-    size. Tools in memory have no size, since they may be functions or share one schema.
+    The limit grows with the bytes read or, for a whole OpenAPI description in memory, with its
+    estimated size. A list of tools in memory gets the highest limit, because its size cannot be
+    estimated: its items may be functions, or share one schema.
     """
 
     def __init__(self, document: Document, *, is_whole: bool = False) -> None:
@@ -42,7 +43,7 @@ class Report:
         self.notices[Notice(location, message)] = None
 
     def spend(self, values: int, chars: int = 0) -> None:
-        """Count work that a small file can multiply by referring to one part many times."""
+        """Count work against the limit. A small file can cause much by repeating one `$ref`."""
         self._spent += values * limits.VALUE_CHARS + chars
         if self._spent <= self._allowed:
             return
@@ -75,15 +76,15 @@ def ref_of(node: Any) -> str | None:
 
 
 class Resolver:
-    """Looks up the `$ref`s of one document. One that leads nowhere is reported and is `None`."""
+    """Looks up the `$ref`s of one document. A dangling one gives a notice and `None`."""
 
-    def __init__(self, document: Document, report: Report) -> None:
+    def __init__(self, document: Document, report: LoadReport) -> None:
         self.report = report
         self._document = document
         self._targets: dict[str, Any] = {}
         self._files: dict[str, Any] = {document.uri: document.data}
         self._texts: dict[str, str] = {}
-        # Each entry holds its node, so that the node's id cannot pass to another.
+        # Each entry keeps its node alive, so that Python cannot reuse the node's id.
         self._merged: dict[tuple[int | str, bool], tuple[Any, Schema]] = {}
 
     @property
@@ -92,7 +93,7 @@ class Resolver:
         return bool(self._targets)
 
     def follow(self, node: Any) -> Any:
-        """Return what a chain of `$ref`s ends at, with the keys beside each laid over it."""
+        """Return the end of a chain of `$ref`s. Keys beside a `$ref` override its target's."""
         seen: set[str] = set()
         beside: dict[str, Any] = {}
         while (ref := ref_of(node)) is not None:
@@ -136,7 +137,7 @@ class Resolver:
         return self._targets[ref]
 
     def check_components(self) -> None:
-        """Report the dangling `$ref`s in named schemas, also those too deep to be written out."""
+        """Report the dangling `$ref`s in named schemas, including those too deep to be inlined."""
         root = as_mapping(self._document.data)
         schemas = as_mapping(root.get("components")).get("schemas") or root.get("definitions")
         seen: set[int] = set()
@@ -203,7 +204,7 @@ class Resolver:
             required += names
             if (ref := ref_of(part)) is not None and not properties:
                 merged.setdefault(COMPONENT, _component_name(ref))
-            # A branch that only allows null says nothing of what the value is.
+            # Skip a branch that only allows null, so that it does not hide the real type.
             if part is schema or part.get("type") != "null":
                 merged = {**part, **merged}
         for key in ("$ref", *combiners):

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphify_core.ingest.sources.document import Document
-from graphify_core.ingest.sources.keywords import constraints_of, is_sound, json_size, types_of
-from graphify_core.ingest.sources.references import ALTERNATIVES, Report, Resolver, Schema
+from graphify_core.ingest.sources.keywords import (
+    constraints_of,
+    is_usable_as_is,
+    json_size,
+    types_of,
+)
+from graphify_core.ingest.sources.references import ALTERNATIVES, LoadReport, Resolver, Schema
 from graphify_core.ingest.sources.values import as_flag, as_list, as_mapping, as_name, shorten
 
 # Providers refuse schemas that are nested much deeper.
@@ -15,11 +20,11 @@ _MAX_DEPTH = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Allowance:
-    """How many characters a tool's schema may take.
+class SizeBudget:
+    """The most characters that the parts of a tool's schema may take.
 
     Attributes:
-        nested: For everything below the arguments, which are themselves always listed.
+        nested: For everything nested in the arguments. The arguments themselves are always listed.
         description: For the description of an argument.
         nested_description: For the description of a field inside one.
     """
@@ -29,14 +34,15 @@ class Allowance:
     nested_description: int
 
 
-# An API's schemas were written for code generators; a tool's own were written for a model.
-FOR_OPERATIONS = Allowance(nested=6_000, description=400, nested_description=120)
-FOR_TOOLS = Allowance(nested=50_000, description=10_000, nested_description=10_000)
+# An API's schemas are written for code generators and can be huge, so they are cut down more
+# than a tool's own schema, which is written for a model.
+FOR_OPERATIONS = SizeBudget(nested=6_000, description=400, nested_description=120)
+FOR_TOOLS = SizeBudget(nested=50_000, description=10_000, nested_description=10_000)
 
 
 @dataclass(frozen=True, slots=True)
-class _Shape:
-    """One schema without what is inside it, and the `(keyword, name, schema)` of what is."""
+class _SchemaNode:
+    """One schema's own keywords, with its subschemas as `(keyword, name, schema)`."""
 
     source: Schema
     own: dict[str, Any]
@@ -46,16 +52,16 @@ class _Shape:
 
 
 class Inliner:
-    """Writes schemas out breadth first until the allowance is spent.
+    """Inlines `$ref`s breadth first, until the size budget is spent.
 
-    What is left over, and any schema inside itself, keeps only its type and description.
+    A schema beyond the budget, or nested in itself, keeps only its type and description.
     """
 
-    def __init__(self, resolver: Resolver, allowance: Allowance) -> None:
+    def __init__(self, resolver: Resolver, budget: SizeBudget) -> None:
         self._resolver = resolver
-        self._allowance = allowance
-        self._shapes: dict[tuple[int, int], _Shape] = {}
-        self._opened: dict[int, tuple[list[tuple[str, str, _Shape]], int]] = {}
+        self._budget = budget
+        self._shapes: dict[tuple[int, int], _SchemaNode] = {}
+        self._opened: dict[int, tuple[list[tuple[str, str, _SchemaNode]], int]] = {}
 
     def object_of(self, fields: Mapping[str, Any], required: list[str]) -> dict[str, Any]:
         """Return the schema of an object with these fields."""
@@ -66,21 +72,21 @@ class Inliner:
     def inline(self, fields: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
         """Return each field's schema, free of `$ref`s."""
         shapes = {
-            name: self._shape(node, self._allowance.description) for name, node in fields.items()
+            name: self._shape(node, self._budget.description) for name, node in fields.items()
         }
         self._resolver.report.spend(
             len(shapes), sum(len(name) + shape.size for name, shape in shapes.items())
         )
-        queue: deque[tuple[_Shape, dict[str, Any], tuple[int, ...]]] = deque()
+        queue: deque[tuple[_SchemaNode, dict[str, Any], tuple[int, ...]]] = deque()
 
-        def start(shape: _Shape, above: tuple[int, ...]) -> dict[str, Any]:
+        def start(shape: _SchemaNode, above: tuple[int, ...]) -> dict[str, Any]:
             if not shape.children or shape.identity in above or len(above) >= _MAX_DEPTH:
                 return shape.own
             queue.append((shape, dict(shape.own), (*above, shape.identity)))
             return queue[-1][1]
 
         written = {name: start(shape, ()) for name, shape in shapes.items()}
-        left = self._allowance.nested
+        left = self._budget.nested
         while queue:
             shape, target, above = queue.popleft()
             children, size = self._open(shape)
@@ -95,11 +101,11 @@ class Inliner:
                     target["additionalProperties"] = False
         return written
 
-    def _open(self, shape: _Shape) -> tuple[list[tuple[str, str, _Shape]], int]:
+    def _open(self, shape: _SchemaNode) -> tuple[list[tuple[str, str, _SchemaNode]], int]:
         if id(shape) not in self._opened:
             self._resolver.report.spend(len(shape.children))
             children = [
-                (keyword, name, self._shape(node, self._allowance.nested_description))
+                (keyword, name, self._shape(node, self._budget.nested_description))
                 for keyword, name, node in shape.children
                 if keyword != "properties" or not is_read_only(self._resolver, node)
             ]
@@ -107,7 +113,7 @@ class Inliner:
             self._opened[id(shape)] = children, size
         return self._opened[id(shape)]
 
-    def _shape(self, node: Any, description_chars: int) -> _Shape:
+    def _shape(self, node: Any, description_chars: int) -> _SchemaNode:
         source = self._resolver.merged(node)
         key = id(source), description_chars
         if key not in self._shapes:
@@ -123,7 +129,7 @@ class Inliner:
             size = json_size(own) or 0
             self._resolver.report.spend(len(children), size)
             identity = id(children[0][2]) if children else 0
-            self._shapes[key] = _Shape(source, own, size, children, identity)
+            self._shapes[key] = _SchemaNode(source, own, size, children, identity)
         return self._shapes[key]
 
 
@@ -165,14 +171,14 @@ def required_of(schema: Schema, among: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def standalone(schema: Any, report: Report) -> Resolver:
+def standalone(schema: Any, report: LoadReport) -> Resolver:
     """Return a resolver for a schema whose `$ref`s start from the schema itself."""
     return Resolver(Document(schema, report.location), report)
 
 
-def tool_parameters(schema: Mapping[str, Any], report: Report) -> dict[str, Any]:
-    """Return a tool's own argument schema: as it is when sound, and otherwise written out."""
-    if is_sound(schema) and schema.get("type", "object") == "object":
+def tool_parameters(schema: Mapping[str, Any], report: LoadReport) -> dict[str, Any]:
+    """Return a tool's argument schema: unchanged if it is usable, and otherwise inlined."""
+    if is_usable_as_is(schema) and schema.get("type", "object") == "object":
         return {"type": "object", "properties": {}, **schema}
     resolver = standalone(schema, report)
     properties = as_mapping(resolver.merged(schema, alternatives=True).get("properties"))

@@ -75,7 +75,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 
 def with_metadata(tool: Tool, stated: Mapping[str, Any]) -> Tool:
-    """Lay stated metadata, flat or nested, over a tool.
+    """Return a tool with stated metadata applied. The keys may be flat or nested.
 
     Raises:
         ArgumentError: A key or a value is unknown.
@@ -88,7 +88,7 @@ def with_metadata(tool: Tool, stated: Mapping[str, Any]) -> Tool:
         stated = stated.model_dump(exclude={"openapi"}, exclude_defaults=True)
     if not isinstance(stated, Mapping):
         refuse("give a mapping, such as {'canonical_action': 'delete'}.")
-    return lay_over(tool, stated, on_bad_value=refuse, on_unknown_key=refuse)
+    return apply_metadata(tool, stated, on_bad_value=refuse, on_unknown_key=refuse)
 
 
 def as_statements(given: Mapping[str, Any] | None) -> Statements:
@@ -106,14 +106,14 @@ def as_statements(given: Mapping[str, Any] | None) -> Statements:
     return {name: plain(stated) for name, stated in (given or {}).items()}
 
 
-def lay_over(
+def apply_metadata(
     tool: Tool,
     stated: Mapping[str, Any],
     *,
     on_bad_value: Callable[[str], None],
     on_unknown_key: Callable[[str], None] | None = None,
 ) -> Tool:
-    """Lay the known keys of some metadata over a tool, and keep nothing else of it."""
+    """Return a tool with the known keys of some metadata applied. Other keys are dropped."""
     values: dict[str, Any] = {}
     for key, value in _flatten(stated):
         if key not in _READERS:
@@ -135,7 +135,7 @@ def _unknown(key: str) -> str:
 
 
 def _flatten(stated: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Yield the nested keys and then the flat ones, which therefore win."""
+    """Yield the nested keys first, so that a flat key overrides a nested one."""
     flat = {_spelling(key): value for key, value in stated.items()}
     for group in _GROUPS:
         if isinstance(flat.get(group) or {}, Mapping):

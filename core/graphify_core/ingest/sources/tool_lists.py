@@ -10,9 +10,9 @@ from typing import Any
 from graphify_core.ingest.sources.keywords import is_keyword, types_of
 from graphify_core.ingest.sources.names import preferred_safe_name
 from graphify_core.ingest.sources.outline import Outliner
-from graphify_core.ingest.sources.references import Report
+from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.schemas import tool_parameters
-from graphify_core.ingest.sources.stated import lay_over
+from graphify_core.ingest.sources.stated import apply_metadata
 from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
 from graphify_core.model import limits
 from graphify_core.model.tool import Tool
@@ -37,7 +37,7 @@ _OPTIONAL_FIELDS: tuple[tuple[str, str, Callable[[Any], Any]], ...] = (
 )
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _LABELS = ("title", "server", "category", "originalName")
-# Like unknown metadata, unknown annotations may be secrets, so only these are kept.
+# Only these annotations are kept, because an unknown one may hold a secret.
 _ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
 
 
@@ -52,8 +52,8 @@ def _normalized(value: Any) -> dict[str, Any]:
     return {_normal_key(key): item for key, item in as_mapping(value).items() if item is not None}
 
 
-def entries_of(data: Any, report: Report) -> list[Any] | None:
-    """Return the entries of a tool list in any of its wrappings, or `None` if it is not one."""
+def entries_of(data: Any, report: LoadReport) -> list[Any] | None:
+    """Return the entries of a tool list, bare or in an envelope, or `None` if it is no list."""
     holder = _holder(data)
     entries = data if isinstance(data, list) else _listed(holder)
     if entries is None:
@@ -82,7 +82,7 @@ def _listed(holder: Mapping[str, Any]) -> list[Any] | None:
 
 
 def _ungrouped(entries: list[Any]) -> Iterator[Any]:
-    """Open the entries that are lists themselves: a server, a namespace, or one page of replies."""
+    """Flatten the entries that hold tools themselves: a server, a namespace or a page of a list."""
     for entry in entries:
         if _GROUP_KEYS.isdisjoint(map(_normal_key, as_mapping(entry))):
             yield entry
@@ -96,7 +96,7 @@ def _ungrouped(entries: list[Any]) -> Iterator[Any]:
             yield from ({"server": server, **member} for member in members)
 
 
-def tool_from_dict(entry: Any, report: Report) -> Tool | None:
+def tool_from_dict(entry: Any, report: LoadReport) -> Tool | None:
     """Return the tool that an entry describes, or report why there is none."""
     fields = _normalized(entry)
     for key in _WRAPPERS:
@@ -111,11 +111,11 @@ def tool_from_dict(entry: Any, report: Report) -> Tool | None:
         report.note("the name is not one line of text; repaired")
     tool = Tool(**_tool_values(name, fields, report))
     if "metadata" in fields and (stated := as_mapping(fields["metadata"])):
-        return lay_over(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
+        return apply_metadata(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
     return tool
 
 
-def _tool_values(name: str, fields: Mapping[str, Any], report: Report) -> dict[str, Any]:
+def _tool_values(name: str, fields: Mapping[str, Any], report: LoadReport) -> dict[str, Any]:
     """Return the arguments for a `Tool`. Leaving out the absent ones makes it quicker to build."""
     values: dict[str, Any] = {
         "name": name,
@@ -150,7 +150,7 @@ def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
     return found
 
 
-def _input_schema(fields: Mapping[str, Any], report: Report) -> Mapping[str, Any]:
+def _input_schema(fields: Mapping[str, Any], report: LoadReport) -> Mapping[str, Any]:
     schema: Any = next(filter(None, map(fields.get, _SCHEMA_KEYS)), {})
     if isinstance(schema, str):
         with suppress(ValueError, RecursionError):
@@ -180,8 +180,11 @@ def _schema_of_text(text: str) -> dict[str, str]:
     return {"type": text} if types_of({"type": text}) else {"description": text}
 
 
-def _schema_of_list(arguments: list[Any], report: Report) -> dict[str, Any]:
-    """Read `[{name, type, desc}]`. Docker's registry marks the optional ones, others the rest."""
+def _schema_of_list(arguments: list[Any], report: LoadReport) -> dict[str, Any]:
+    """Read arguments that are given as a list of `{name, type, desc}`.
+
+    Docker's MCP registry marks the optional arguments, and other sources mark the required ones.
+    """
     properties: dict[str, Any] = {}
     required = []
     marks_required = any("required" in as_mapping(argument) for argument in arguments)

@@ -1,4 +1,4 @@
-"""Tolerant views of parsed data, in which any value may have the wrong type."""
+"""Converting parsed values, any of which may have the wrong type, to the type that is needed."""
 
 import html
 import math
@@ -29,14 +29,14 @@ def as_mapping(value: Any) -> Mapping[str, Any]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Return the value as a list; a lone value is a list of one."""
+    """Return the value as a list; a single value becomes a list of one."""
     if isinstance(value, (list, tuple)):
         return list(value)
     return [] if value is None else [value]
 
 
 def as_name(value: Any) -> str:
-    """Return a string or number as one printable line, and anything else as nothing."""
+    """Return a string or number as one printable line, and anything else as an empty string."""
     if not (isinstance(value, str) or type(value) in (int, float)):
         return ""
     text = str(value)
@@ -73,7 +73,11 @@ def plain_text(value: Any) -> str:
 
 def _without_tag(match: re.Match[str]) -> str:
     code, block, inline = match.groups()
-    return code or ("\n" if block else " " * (inline.lower() in ("td", "th")))
+    if code:
+        return code
+    if block:
+        return "\n"
+    return " " if inline.lower() in ("td", "th") else ""
 
 
 def shorten(text: str, limit: int) -> str:

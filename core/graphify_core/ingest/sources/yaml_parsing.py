@@ -33,13 +33,13 @@ _OnRepeat = Callable[[str, Any, Any], Any] | None
 
 def parse_yaml(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnRepeat) -> Any:
     """Parse a file of one YAML document. See `parsing.parse` for the arguments."""
-    # Block YAML has no commas, and parsing it up to the limit would take a minute.
+    # Estimate the number of values first, because parsing up to the limit would take a minute.
     if raw.count(b"\n") + raw.count(b": ") > limits.MAX_VALUES:
         raise too_many_values(location)
     try:
         return _YamlBuilder(location, notices, on_repeat).build(raw)
     except yaml.YAMLError as error:
-        # Newer builds of libyaml have a limit of their own, which their look-ahead meets first.
+        # Newer versions of libyaml have their own depth limit, which they may reach before ours.
         if "nesting depth" in str(error):
             raise too_deep(location) from None
         raise SourceError(f"{location} is not valid JSON or YAML: {_problem(error)}") from None
@@ -58,7 +58,7 @@ def _problem(error: yaml.YAMLError) -> str:
 
 @dataclass(slots=True)
 class _Node:
-    """A YAML value, with the size and height that it has once its aliases are written out."""
+    """A YAML value, with the size and nesting depth that it has once its aliases are expanded."""
 
     value: Any
     anchor: str | None = None
