@@ -6,6 +6,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+_SECONDS_TO_EXIT = 5  # for a process that has answered to release its locks and files
+
 
 class TimeLimitError(Exception):
     """A measurement passed its time limit, and was stopped."""
@@ -30,6 +32,7 @@ def run_isolated(
         if not receiver.poll(seconds):
             raise TimeLimitError
         result, error = receiver.recv()
+        process.join(_SECONDS_TO_EXIT)
     except EOFError:
         raise ChildProcessError("A measurement's process died. Did memory run out?") from None
     finally:
