@@ -1,8 +1,7 @@
-"""Reading and writing the files that a user names, with errors that name them."""
+"""Reading and writing a user's files. Every error names the file and the cause."""
 
 import io
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,11 +47,11 @@ def write_atomically(
 ) -> None:
     """Replace a file in one step, keeping its permissions and any link to it, or raise `error`.
 
-    A new file that is `private` is for its owner alone.
+    With `private`, a new file can be read only by its owner.
     """
     with _using(path, "write", error) as place:
         target = place.resolve()
-        draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.tmp"
+        draft = target.parent / f".{target.name}.{os.urandom(4).hex()}.tmp"
         try:
             with draft.open("x", encoding="utf-8") as file:
                 if target.exists():

@@ -1,4 +1,4 @@
-"""Distinct names that do not depend on the order of the input."""
+"""Unique and provider-safe names, which do not depend on the order of the input."""
 
 import hashlib
 import re
@@ -20,14 +20,16 @@ def slug(*parts: str) -> str:
 
 
 def digest(text: str) -> str:
-    """Return eight characters that stand for a text, the same in every run."""
+    """Return an eight-character hash of a text, which is the same in every run."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 
 def distinct_names(choices: Sequence[Sequence[str]], taken: Iterable[str] = ()) -> list[str]:
-    """Give each entry the first of its choices that no other entry wants at the same turn.
+    """Choose a unique name for each entry, from its choices in order of preference.
 
-    An empty choice passes a turn. Entries that nothing tells apart have their last choice numbered.
+    All first choices are tried, then all second choices, and so on. An entry gets a choice only if
+    it is free and no other entry wants it in the same round. An empty choice skips a round. An
+    entry that is left without a name gets its last choice with a number added.
     """
     used = set(taken)
     names = [""] * len(choices)
@@ -59,14 +61,14 @@ def is_safe(name: str) -> bool:
 
 
 def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
-    """Return provider-safe forms of a name, the most faithful first."""
-    letters = "".join(
-        char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char)
-    )
+    """Return provider-safe forms of a name, the closest to the original first."""
+    letters = name if name.isascii() else _without_accents(name)
     plain = _UNSAFE.sub("_", letters).strip("_")
-    # Long names tend to differ at the end, so the middle goes.
+    # Long names tend to differ at the end, so the middle is cut out.
     short = plain if len(plain) <= 55 else f"{plain[:32]}_{plain[-22:]}"
-    loses_letters = any(char.isalnum() and not char.isascii() for char in letters)
+    loses_letters = not letters.isascii() and any(
+        char.isalnum() and not char.isascii() for char in letters
+    )
     return (
         name if is_safe(name) else "",
         plain if is_safe(plain) and not loses_letters else "",
@@ -74,13 +76,26 @@ def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
     )
 
 
+def _without_accents(name: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", name)
+    return "".join(char for char in decomposed if not unicodedata.combining(char))
+
+
+def preferred_safe_name(name: str) -> str:
+    """Return the safe name that a tool gets unless another tool wants it too."""
+    return name if is_safe(name) else next(filter(None, safe_choices(name)))
+
+
 def assign_safe_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
     """Give uniquely named tools unique safe names: the name itself wherever that is safe."""
-    names = [tool.name for tool in tools]
-    safe = set(filter(is_safe, names))
-    unsafe = sorted(set(names) - safe)
+    names = {tool.name for tool in tools}
+    safe = set(filter(_SAFE.fullmatch, names))
+    unsafe = sorted(names - safe)
     found = dict(zip(unsafe, distinct_names(list(map(safe_choices, unsafe)), safe), strict=True))
-    return tuple(
-        tool if tool.safe_name == name else tool.model_copy(update={"safe_name": name})
-        for tool, name in zip(tools, (found.get(name, name) for name in names), strict=True)
-    )
+    assigned = []
+    for tool in tools:
+        name = found.get(tool.name, tool.name)
+        assigned.append(
+            tool if tool.safe_name == name else tool.model_copy(update={"safe_name": name})
+        )
+    return tuple(assigned)

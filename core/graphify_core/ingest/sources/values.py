@@ -1,6 +1,7 @@
-"""Tolerant views of parsed data, in which any value may have the wrong type."""
+"""Converting parsed values, any of which may have the wrong type, to the type that is needed."""
 
 import html
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -28,14 +29,14 @@ def as_mapping(value: Any) -> Mapping[str, Any]:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Return the value as a list; a lone value is a list of one."""
+    """Return the value as a list; a single value becomes a list of one."""
     if isinstance(value, (list, tuple)):
         return list(value)
     return [] if value is None else [value]
 
 
 def as_name(value: Any) -> str:
-    """Return a string or number as one printable line, and anything else as nothing."""
+    """Return a string or number as one printable line, and anything else as an empty string."""
     if not (isinstance(value, str) or type(value) in (int, float)):
         return ""
     text = str(value)
@@ -72,7 +73,11 @@ def plain_text(value: Any) -> str:
 
 def _without_tag(match: re.Match[str]) -> str:
     code, block, inline = match.groups()
-    return code or ("\n" if block else " " * (inline.lower() in ("td", "th")))
+    if code:
+        return code
+    if block:
+        return "\n"
+    return " " if inline.lower() in ("td", "th") else ""
 
 
 def shorten(text: str, limit: int) -> str:
@@ -81,3 +86,9 @@ def shorten(text: str, limit: int) -> str:
         return text
     ends = [end.end() for end in _SENTENCE_END.finditer(text, limit // 5, limit + 1)]
     return text[: ends[-1]] if ends else text[: limit - 1].rsplit(" ", 1)[0] + "…"
+
+
+def finite_or_none(text: str) -> float | None:
+    """Parse a float. NaN and infinity become `None`, because JSON cannot store them."""
+    number = float(text)
+    return number if math.isfinite(number) else None
