@@ -1,11 +1,13 @@
 """The public names, for type checkers. At run time `__init__.py` imports each on first use."""
 
 from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
-from graphify_core.evaluation import Evaluation, evaluate
-from graphify_core.feedback.replay import PromotionRefusedError
+from graphify_core.evaluation import Evaluation, LabelledRequest, evaluate
+from graphify_core.feedback.replay import PromotionRefusedError, Replay
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.feedback.suggestion import Suggestion
 from graphify_core.graph import ToolGraph, retrieve_graphify, select_target_candidate
+from graphify_core.ingest.options import GraphOptions
+from graphify_core.model.catalog import Notice
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import (
     ArgumentError,
@@ -16,11 +18,18 @@ from graphify_core.model.errors import (
     SourceError,
     StoreError,
 )
-from graphify_core.model.result import ScoredTool
-from graphify_core.model.tool import Tool
+from graphify_core.model.result import Hit, RankSignal, ScoredTool, Verdict
+from graphify_core.model.tool import Tool, ToolMetadata
+from graphify_core.search.request import Allow
+from graphify_core.search.result import SearchResult
+from graphify_core.search.stage import Stage
+from graphify_core.search.table import ScoreTable
+from graphify_core.session.selection import Selection
+from graphify_core.session.session import Route, ToolSession
 from graphify_integrations.display.report import Report, explain, show
 
 __all__ = [
+    "Allow",
     "ArgumentError",
     "Checkup",
     "CollectionError",
@@ -28,17 +37,31 @@ __all__ = [
     "Edge",
     "Evaluation",
     "FeedbackStore",
+    "GraphOptions",
     "GraphifyError",
+    "Hit",
+    "LabelledRequest",
     "LimitError",
     "MissingExtraError",
+    "Notice",
     "PromotionRefusedError",
+    "RankSignal",
+    "Replay",
     "Report",
+    "Route",
+    "ScoreTable",
     "ScoredTool",
+    "SearchResult",
+    "Selection",
     "SourceError",
+    "Stage",
     "StoreError",
     "Suggestion",
     "Tool",
     "ToolGraph",
+    "ToolMetadata",
+    "ToolSession",
+    "Verdict",
     "doctor",
     "evaluate",
     "explain",

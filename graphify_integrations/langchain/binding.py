@@ -4,18 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
+from graphify_core.session.conversation import Bound, Chooser, permitted, used
 from langchain.agents.middleware import ModelRequest
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.tools import BaseTool
 
 from graphify_core.ingest.sources.names import digest
-from graphify_core.session.calls import logger
-from graphify_core.session.conversation import Bound, Chooser, permitted, used
 from graphify_core.session.allow import Allowed
+from graphify_core.session.calls import logger
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import Selection
-from graphify_core.session.snapshot import Entry
-from graphify_core.session.snapshot import Snapshot
+from graphify_core.session.snapshot import Entry, Snapshot
 from graphify_core.session.toolbox import Toolbox
 from graphify_integrations.langchain.messages import turns_of
 from graphify_integrations.langchain.tools import forced_names, is_withheld, warn_of_absent

@@ -16,13 +16,10 @@ from langchain_core.callbacks import (
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig, ensure_config
 
+from graphify_core.feedback.recorder import Recorder, Sink
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.ingest.sources.values import as_mapping
-from graphify_core.session.calls import FinishedCall
-from graphify_core.feedback.recorder import Recorder
-from graphify_core.feedback.recorder import Sink
-from graphify_core.session.calls import finish
-from graphify_core.session.calls import harmless
+from graphify_core.session.calls import FinishedCall, finish, harmless
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import Selection

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from graphify_core.session.conversation import Turn
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from graphify_core.ingest.sources.values import as_mapping
-from graphify_core.session.conversation import Turn
 
 # The key, in a reply's artifact, of the tools that the reply told the model about.
 FOUND = "graphify_found"

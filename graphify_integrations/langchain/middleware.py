@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Annotated, Any, NotRequired, Unpack
 
+from graphify_core.session.conversation import checked_chooser
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
@@ -24,9 +25,8 @@ from langgraph.types import Command
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.sources.names import is_safe
 from graphify_core.model.errors import ArgumentError
-from graphify_core.session.calls import finish, harmless
-from graphify_core.session.conversation import checked_chooser
 from graphify_core.session.allow import Policy, checked_policy
+from graphify_core.session.calls import finish, harmless
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import choose
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource

@@ -5,8 +5,8 @@ from typing import Any
 from langchain_core.messages import ToolCall, ToolMessage
 from rapidfuzz import fuzz, process, utils
 
-from graphify_core.session.evidence import tool_text
 from graphify_core.session.allow import Allowed
+from graphify_core.session.evidence import tool_text
 from graphify_core.session.selection import Selection, choose
 from graphify_core.session.snapshot import Snapshot
 from graphify_integrations.langchain.messages import FOUND

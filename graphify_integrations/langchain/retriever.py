@@ -13,8 +13,8 @@ from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.search.request import Allow, positive
-from graphify_core.session.evidence import offered_rows
 from graphify_core.session.allow import checked_allow
+from graphify_core.session.evidence import offered_rows
 from graphify_core.session.selection import Selection, choose
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.runs import apublish, publish

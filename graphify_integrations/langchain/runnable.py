@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
+from graphify_core.session.conversation import checked_chooser, permitted, used
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, convert_to_messages
 from langchain_core.prompt_values import PromptValue
@@ -13,16 +14,12 @@ from langchain_core.tools import BaseTool
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.sources.names import digest
 from graphify_core.model.errors import ArgumentError
-from graphify_core.session.conversation import checked_chooser, permitted, used
 from graphify_core.session.allow import Policy, checked_policy
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.record import flat_keys, selection_record
 from graphify_core.session.selection import Selection
 from graphify_core.session.snapshot import Entry
-from graphify_core.session.toolbox import GraphSource
-from graphify_core.session.toolbox import Metadata
-from graphify_core.session.toolbox import Toolbox
-from graphify_core.session.toolbox import ToolSource
+from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import turns_of

@@ -11,8 +11,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from graphify_core.ingest.sources.values import as_mapping
 from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.session.allow import Allowed
-from graphify_core.session.toolbox import Framework
 from graphify_core.session.snapshot import Snapshot
+from graphify_core.session.toolbox import Framework
 
 _MODES = ("auto", "any", "required", "none")
 

@@ -11,11 +11,9 @@ from llama_index_instrumentation import get_dispatcher
 from llama_index_instrumentation.dispatcher import active_instrument_tags, instrument_tags
 from pydantic import PrivateAttr
 
+from graphify_core.feedback.recorder import Recorder, Sink
 from graphify_core.feedback.store import FeedbackStore
-from graphify_core.session.calls import FinishedCall
-from graphify_core.feedback.recorder import Recorder
-from graphify_core.feedback.recorder import Sink
-from graphify_core.session.calls import harmless
+from graphify_core.session.calls import FinishedCall, harmless
 from graphify_core.session.record import Record, flat_keys, selection_record, trace_metadata
 from graphify_core.session.selection import Selection
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, Unpack
 
+from graphify_core.session.conversation import Turn, checked_chooser, used
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.objects.fn_node_mapping import FnNodeMapping
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
@@ -16,17 +17,13 @@ from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.limits import shorten
 from graphify_core.search.request import Allow, positive
-from graphify_core.session.calls import finish
-from graphify_core.session.conversation import Turn, checked_chooser, used
-from graphify_core.session.evidence import tool_text
 from graphify_core.session.allow import checked_allow
+from graphify_core.session.calls import finish
+from graphify_core.session.evidence import tool_text
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import Selection
-from graphify_core.session.toolbox import GraphSource
-from graphify_core.session.toolbox import Metadata
 from graphify_core.session.snapshot import Snapshot
-from graphify_core.session.toolbox import Toolbox
-from graphify_core.session.toolbox import ToolSource
+from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.llama_index.events import ToolSelectorCallback, publish
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
 from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call

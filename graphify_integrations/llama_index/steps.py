@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from graphify_core.session.conversation import Turn
 from llama_index.core.llms import ChatMessage, MessageRole
 from llama_index.core.workflow import Context
 from llama_index_instrumentation.dispatcher import active_instrument_tags
@@ -16,7 +17,6 @@ from llama_index_instrumentation.span import active_span_id
 
 from graphify_core.ingest.sources.values import as_mapping
 from graphify_core.model.limits import shorten
-from graphify_core.session.conversation import Turn
 
 _TURNS_KEY = "graphify_turns"
 _TURNS_KEPT = 3
