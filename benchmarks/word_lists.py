@@ -13,8 +13,8 @@ import Stemmer
 from graphify_core import analysis
 
 _FOLDER = Path(analysis.__file__).parent
-_ENGLISH = _FOLDER / "data" / "en.tsv"
-_KOREAN = _FOLDER / "data" / "ko.tsv"
+_ENGLISH = _FOLDER / "english" / "synonyms.tsv"
+_KOREAN = _FOLDER / "korean" / "synonyms.tsv"
 
 Table = Mapping[tuple[str, ...], str]
 
