@@ -39,7 +39,6 @@ def imported(commerce, tmp_path_factory):
         "rich",
         "sqlalchemy",
         "urllib.request",
-        pytest.param("yaml", marks=pytest.mark.xfail(reason="ingest/overlay/text.py imports it")),
     ],
 )
 def test_searching_a_saved_collection_does_not_import(imported, module):

@@ -20,6 +20,15 @@ OPTIONAL_SIGNALS = ("context", "clause", "embedding", "deprecation", "exact_name
 MENTION_SIGNALS = ("earlier_turns", "assistant_text", "handoff", "custom_query", "named_in_result")
 PRIOR_SIGNALS = ("open_step", "related_to_calls", "server_in_use", "uses_result", "supplies_input")
 SIGNALS = (*REQUIRED_SIGNALS, *OPTIONAL_SIGNALS, *MENTION_SIGNALS, *PRIOR_SIGNALS)
+# The signals that a request's own words do not earn.
+BORROWED_SIGNALS = (
+    *MENTION_SIGNALS,
+    *PRIOR_SIGNALS,
+    "context",
+    "history",
+    "clause",
+    "graph_expansion",
+)
 # The signals that `weights=` can scale. A tool that the request names always leads.
 WEIGHTED_SIGNALS = tuple(key for key in SIGNALS if key != "exact_name")
 

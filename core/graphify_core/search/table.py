@@ -18,8 +18,9 @@ from graphify_core.index.match import Match
 from graphify_core.index.query import ExpandedQuery
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.model.signals import DECIMALS
+from graphify_core.model.signals import BORROWED_SIGNALS, DECIMALS
 from graphify_core.model.tool import Tool
+from graphify_core.search.conversation import carried_over
 from graphify_core.search.follow_up import resolve_follow_up
 from graphify_core.search.request import SearchRequest, positive
 
@@ -171,6 +172,14 @@ class ScoreTable:
             axis=0
         )
         return total
+
+    @cached_property
+    def carried(self) -> float:
+        """How much a session's evidence counts, which is less after a request that stands alone."""
+        conversation = self.request.conversation
+        if not (conversation and conversation.is_fresh and self.tool_ids):
+            return 1.0
+        return carried_over(float(self.total(without=BORROWED_SIGNALS).max()))
 
     def scores(self) -> Floats:
         """Return each column's score: the sum of its rounded points."""

@@ -46,7 +46,7 @@ def updated(bound: Sequence[str], ranked: Ranked, options: SessionOptions) -> li
     if not (is_promised or set(needed) - set(bound) or _is_outdated(bound, ranked, options)):
         return list(bound)
     # Of tools with no score, the oldest goes first.
-    incumbents = sorted(bound[::-1], key=lambda name: -ranked.scores.get(name, 0.0))
+    incumbents = sorted(bound, key=lambda name: ranked.scores.get(name, 0.0))[::-1]
     sure = ranked.wanted[: options.top_k or -(-options.max_tools // 2)]
     priority = dict.fromkeys(
         [*ranked.required, *sure, *ranked.protected, *ranked.wanted, *incumbents]

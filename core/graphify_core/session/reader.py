@@ -12,7 +12,7 @@ from graphify_core.analysis.small_talk import is_small_talk
 from graphify_core.analysis.tokenizer import words
 from graphify_core.index.data_flow import field_key
 from graphify_core.model.limits import shorten
-from graphify_core.model.signals import MENTION_SIGNALS, PRIOR_SIGNALS
+from graphify_core.model.signals import BORROWED_SIGNALS
 from graphify_core.search.conversation import PLAIN_MATCH, Strengths
 from graphify_core.search.request import SearchRequest
 from graphify_core.search.table import ScoreTable
@@ -25,7 +25,6 @@ from graphify_core.session.state import SessionState
 _FADING = 0.6
 _CALLS_FADING = 0.7
 _FIELDS_FADING = 0.85
-_TURN_FADING = 0.6  # what is left of the calls' strengths when the user speaks again
 
 _WEAKEST = 0.03  # a weaker strength is forgotten
 _MOST_TOOLS = 16  # for each signal
@@ -37,7 +36,6 @@ _LONGEST_RESULT = 4000
 
 # The names that LlamaIndex, LangGraph and the OpenAI Agents SDK give their handoff tools.
 _HANDOFF = re.compile(r"hand_?off|^(transfer|delegate)(_back)?_to_", re.IGNORECASE)
-_NOT_ITS_OWN = (*MENTION_SIGNALS, *PRIOR_SIGNALS, "context", "history", "clause", "graph_expansion")
 _JSON_KEY = re.compile(r"""["']([A-Za-z_][\w-]{0,60})["']\s*:""")
 _NAME = re.compile(r"[\w.-]*\w")
 
@@ -67,6 +65,7 @@ class ConversationReader:
         if message.role == "user":
             self._start_turn(message.text)
         elif message.role == "assistant":
+            self._fade_earlier_turns()
             self._read_reply(message, skim)
         elif message.role == "tool":
             self._read_result(message, skim)
@@ -91,16 +90,18 @@ class ConversationReader:
         state = self._state
         state.turn, state.found, state.after_search = uuid4().hex, [], []
         state.history, state.called = _with_latest(state.history, state.called), []
-        if is_small_talk(text):
-            state.request, earlier = {}, state.request
-            self._mention("earlier_turns", earlier)
-            return
-        self._mention("earlier_turns", state.request, fading=_FADING)
-        self._mention("related_to_calls", {}, fading=_TURN_FADING)
-        state.mentions = {
-            k: v for k, v in state.mentions.items() if k not in ("handoff", "named_in_result")
-        }
-        state.recency, state.request = _merged(state.recency, {}, _TURN_FADING), {}
+        self._mention("earlier_turns", state.request, 1.0 if is_small_talk(text) else _FADING)
+        for signal in ("handoff", "named_in_result"):
+            self._mention(signal, {}, fading=0.0)
+        state.request, state.carried = {}, 1.0
+
+    def _fade_earlier_turns(self) -> None:
+        """Make lasting what the turn's first step took off the evidence of earlier turns."""
+        state = self._state
+        if state.carried is not None:
+            for signal in state.mentions:
+                self._mention(signal, {}, state.carried)
+            state.recency, state.carried = _merged(state.recency, {}, state.carried), None
 
     def _read_reply(self, message: Message, skim: bool) -> None:
         state, find = self._state, self._snapshot.find
@@ -183,7 +184,7 @@ def strengths_in(table: ScoreTable) -> dict[str, float]:
     """Return a search's best tools by their own relevance, scaled so that the best has about 1."""
     if not table.tool_ids:
         return {}
-    scores = np.maximum(table.total(without=_NOT_ITS_OWN), 0)
+    scores = np.maximum(table.total(without=BORROWED_SIGNALS), 0)
     strengths = (scores / max(scores.max(), PLAIN_MATCH)) ** 2
     best = np.argsort(-strengths, kind="stable")[:_MOST_TOOLS].tolist()
     found = {table.index.facts[table.tool_ids[c]].name: float(strengths[c]) for c in best}

@@ -295,6 +295,8 @@ class ToolSession:
         table.notes += notes
         if query:
             state.request = strengths_in(table)
+        if state.carried is not None:
+            state.carried = table.carried
         result, calls = read_result(table), [*state.history, *state.called]
         wanted = tuple(hit.tool.safe_name for hit in result.hits)
         selection = Selection(
@@ -330,9 +332,8 @@ class ToolSession:
             }
         if self._options.top_k and not (mentions or state.recency):
             return None  # the first message alone ranks as `graph.search` does
-        return ConversationEvidence(
-            mentions, state.recency, frozenset(state.called), state.known_fields
-        )
+        called, is_fresh = frozenset(state.called), state.carried is not None
+        return ConversationEvidence(mentions, state.recency, called, state.known_fields, is_fresh)
 
     def _ranked(
         self, table: ScoreTable, wanted: Sequence[str], require: Sequence[str], starts_turn: bool

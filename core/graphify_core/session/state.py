@@ -30,7 +30,9 @@ class SessionState:
         called: The same for this turn.
         recency: How recently each tool was called, from 1 down.
         request: How strongly the user's current message points to each tool.
-        mentions: The same for the other messages, by signal.
+        carried: From when the user speaks until the model replies, how much of the strengths
+            below is to be kept. `None` at other times.
+        mentions: The strengths for the other messages, by signal.
         known_fields: How recently a value was seen for each of the catalog's fields.
     """
 
@@ -49,6 +51,7 @@ class SessionState:
     called: list[str] = field(default_factory=list)
     recency: dict[str, float] = field(default_factory=dict)
     request: dict[str, float] = field(default_factory=dict)
+    carried: float | None = None
     mentions: dict[str, dict[str, float]] = field(default_factory=dict)
     known_fields: dict[str, float] = field(default_factory=dict)
 

@@ -5,8 +5,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import yaml
-
 from graphify_core.ingest.files import read_bytes
 from graphify_core.ingest.sources.parsing import EmptyFileError, parse
 from graphify_core.ingest.sources.values import as_list
@@ -59,5 +57,7 @@ def overlay_text(overlay: Mapping[str, Any]) -> str:
     """Return an overlay as lines of YAML, to paste at the end of a file."""
     if not overlay:
         return ""
+    import yaml  # here, so that opening a collection does not wait for it
+
     visible = json.dumps(overlay, ensure_ascii=False).isprintable()
     return yaml.safe_dump(dict(overlay), allow_unicode=visible, sort_keys=False, width=_WIDTH)

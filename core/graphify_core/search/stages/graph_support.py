@@ -1,5 +1,6 @@
 """`graph`: a candidate gains points when it can supply what a leading candidate lacks."""
 
+from graphify_core.index.data_flow import field_key
 from graphify_core.index.edges import Edges
 from graphify_core.ingest.semantics.contract import is_opaque
 from graphify_core.model.edge import Edge
@@ -55,4 +56,6 @@ def needed_edges(table: ScoreTable, edges: Edges, column: int) -> list[Edge]:
     ]
     # An id with no noun beside it is taken for the outermost one that is still missing.
     del lacking[: query.clauses[number].loose_identifiers]
+    if conversation := table.request.conversation:
+        lacking = [name for name in lacking if field_key(name) not in conversation.fields]
     return [edge for edge in found if not edge.field or edge.field in lacking]

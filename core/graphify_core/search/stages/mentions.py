@@ -11,11 +11,11 @@ from graphify_core.search.table import ScoreTable
 # recorded runs hold no example of the others, so each is set to pass a request's own best tool.
 POINTS = {
     "earlier_turns": 6.0,
-    "assistant_text": 10.0,
-    "related_to_calls": 6.0,
-    "handoff": 30.0,
-    "custom_query": 30.0,
-    "named_in_result": 24.0,
+    "assistant_text": 26.0,
+    "related_to_calls": 22.0,
+    "handoff": 70.0,
+    "custom_query": 70.0,
+    "named_in_result": 70.0,
 }
 _CANDIDATES = 20
 
@@ -43,5 +43,7 @@ class Mentions(Stage):
             return
         for signal, strengths in conversation.mentions.items():
             if found := table.by_column(strengths):
-                points = np.array(list(found.values())) * (POINTS[signal] * table.weight(signal))
-                table.add(signal, list(found), points)
+                # A custom query is written for this step, and is never from an earlier turn.
+                carried = 1.0 if signal == "custom_query" else table.carried
+                points = POINTS[signal] * table.weight(signal) * carried
+                table.add(signal, list(found), np.array(list(found.values())) * points)

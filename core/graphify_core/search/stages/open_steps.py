@@ -6,7 +6,7 @@ from graphify_core.search.conversation import PLAIN_MATCH
 from graphify_core.search.stage import Stage
 from graphify_core.search.table import ScoreTable
 
-POINTS = 10.0
+POINTS = 20.0
 _SERVED = 0.8  # the share of its points that a clause loses once its best tool has been called
 
 
