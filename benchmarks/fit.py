@@ -14,7 +14,7 @@ import click
 import numpy as np
 from scipy.optimize import minimize
 
-from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, Suite, find_suites
+from benchmarks.suites import DEFAULT_FOLDER, REAL_APIS, TRAINING, Suite, find_suites
 from graphify_core.graph import ToolGraph
 from graphify_core.index.arrays import Floats
 from graphify_core.search.features import extract_features
@@ -33,6 +33,8 @@ _FLOORS = {
     ("module_match", "module_covered"): 0.2,
     # Too few labelled requests forbid anything for the fit to learn what users expect of "don't".
     ("action_match", "ruled_out"): 1.0,
+    # Labels name only the right tools, so the fit cannot see which wrong ones should come last.
+    ("seed", "verb_only"): 1.5,
 }
 
 
@@ -110,8 +112,9 @@ def reweighted(
 @click.command()
 @click.option("--suites", type=Path, default=DEFAULT_FOLDER, help="A folder of suites.")
 def main(suites: Path) -> None:
-    """Fit the weights on every suite and write them into the package."""
-    collected = [examples(suite, suite.graph()) for suite in find_suites(suites)]
+    """Fit the weights on the training suites and write them into the package."""
+    training = [suite for suite in find_suites(suites) if suite.name in TRAINING]
+    collected = [examples(suite, suite.graph()) for suite in training]
     weights = fit(collected[0][0], [example for _, data in collected for example in data])
     text = json.dumps(weights, indent=2) + "\n"
     Path(str(files("graphify_core.search.stages") / "weights.json")).write_text(

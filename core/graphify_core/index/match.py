@@ -19,6 +19,7 @@ class Match:
         overlap: Each channel summed over the terms that play each role in a clause, as
             `[role, channel, clause, tool]`.
         share: The same, capped at 1.
+        has_noun: Whether each tool's text holds any word of the request that is not a verb.
         text: Each tool's BM25F score for each entry of `ExpandedQuery.groups`. It is divided by
             the best score, which puts long and short requests on one scale.
     """
@@ -37,6 +38,9 @@ class Match:
         self.share = np.minimum(self.overlap, 1)
         scores = self.cells[:, :, Channel.TEXT].T.astype(float)
         text = np.array([self._text(scores, groups) for groups in query.groups])
+        nouns = [g.terms for g in query.groups[-1] if not (g.is_generic or g.word.verb)]
+        slots = [query.slots[term] for terms in nouns for term, _ in terms]
+        self.has_noun = scores.take(slots, axis=0).any(axis=0)
         self.text = text / (text.max(axis=1, keepdims=True, initial=0.0) + _DAMPING)
 
     def _text(self, by_term: Floats, groups: list[SynonymGroup]) -> Floats:

@@ -34,6 +34,7 @@ def seed(match: Match) -> Features:
         "request_text": match.text[-1],
         "words_met": met / (met.max(axis=1, keepdims=True) + 1),
         "subject_met": match.share[Role.FOCUS, Channel.TEXT],
+        "verb_only": match.has_noun - float(match.has_noun.any()),
         "name_covered": match.share[Role.WORD, Channel.NAME],
         "summary_covered": match.share[Role.WORD, Channel.HEADLINE],
         "adjacent_words": np.sqrt(match.overlap[Role.PAIR, Channel.PAIR]),
