@@ -8,7 +8,7 @@ import numpy as np
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import singular, stem
-from graphify_core.index.arrays import Ints, ranges, starts_of
+from graphify_core.index.arrays import Ints, distinct, ranges, starts_of
 from graphify_core.index.forward import ForwardIndex, Part
 
 _LONGEST_HEADLINE = 12  # in words
@@ -22,14 +22,17 @@ class CatalogWords(NamedTuple):
         words: The words that are indexed under their own stem, the shortest first.
         singulars: The singular of every word.
         title_terms: The terms of the names and summaries, the shortest first.
-        initialisms: For some initials, the commonest run of nouns in a title that has them.
+        title_nouns: The terms of each different name and summary, in order. What is no noun is an
+            empty string, and so is the end of a title.
+        title_initials: The first letter of each of those, or a space.
     """
 
     spellings: dict[str, str]
     words: list[str]
     singulars: list[str]
     title_terms: list[str]
-    initialisms: dict[str, str]
+    title_nouns: list[str]
+    title_initials: str
 
 
 def catalog_words(
@@ -49,13 +52,19 @@ def catalog_words(
             for term in filter(str.isascii, terms_by_word[n]):
                 spellings.setdefault(term, forward.words[n])
     titles = _distinct_titles(forward)
-    title_terms = {stems[n] for n in np.unique(titles[titles >= 0]).tolist()} & terms.keys()
+    title_terms = {stems[n] for n in distinct(titles[titles >= 0]).tolist()} & terms.keys()
+    nouns = [
+        "" if word in grammar.STOP_WORDS or term in grammar.GENERIC_TERMS else term
+        for word, term in zip(forward.words, stems, strict=True)
+    ]
+    nouns.append("")  # for the -1 that ends a title
     return CatalogWords(
         spellings,
         [forward.words[n] for n in own],
-        sorted({singular(forward.words[n]) for n in written}),
+        list(dict.fromkeys([singular(forward.words[n]) for n in written])),
         sorted(sorted(title_terms), key=len),
-        _initialisms(titles, forward.words, stems),
+        list(map(nouns.__getitem__, titles.tolist())),
+        "".join(map([noun[:1] or " " for noun in nouns].__getitem__, titles.tolist())),
     )
 
 
@@ -68,29 +77,5 @@ def _distinct_titles(forward: ForwardIndex) -> Ints:
     ends = lengths.cumsum()
     tokens[ends - 1] = -1
     raw, bounds = tokens.tobytes(), [0, *(ends * tokens.itemsize).tolist()]
-    distinct = dict.fromkeys([raw[start:end] for start, end in pairwise(bounds)])
-    return np.frombuffer(b"".join(distinct), tokens.dtype)
-
-
-def _initialisms(titles: Ints, words: Sequence[str], stems: Sequence[str]) -> dict[str, str]:
-    """Map initials to the commonest run of two or three nouns that has them."""
-    as_noun = [
-        "" if word in grammar.STOP_WORDS or term in grammar.GENERIC_TERMS else term
-        for word, term in zip(words, stems, strict=True)
-    ]
-    nouns = sorted({"", *as_noun})
-    numbers = {noun: number for number, noun in enumerate(nouns)}
-    # The last entry answers for the -1 that ends a title. Zero is no noun.
-    text = np.array([*map(numbers.__getitem__, as_noun), 0])[titles]
-    initials = np.array([ord(noun[0]) if noun else 0 for noun in nouns])
-    found = {}
-    for size in (2, 3):
-        runs = text[np.arange(len(text) - size + 1)[:, None] + np.arange(size)]
-        runs, places = runs[runs.all(axis=1)], 1 << 21 * np.arange(size)[::-1]
-        _, first, counts = np.unique(runs @ places, return_index=True, return_counts=True)
-        commonest_first = runs[first[counts.argsort(kind="stable")[::-1]]]
-        _, best = np.unique(initials[commonest_first] @ places, return_index=True)
-        for run in commonest_first[best].tolist():
-            terms = [nouns[number] for number in run]
-            found["".join([term[0] for term in terms])] = " ".join(terms)
-    return found
+    unique = dict.fromkeys([raw[start:end] for start, end in pairwise(bounds)])
+    return np.frombuffer(b"".join(unique), tokens.dtype)

@@ -88,6 +88,8 @@ class Producers:
         self._by_entity: dict[tuple[str | None, str], list[Facts]] = defaultdict(list)
         self._general_searches: list[Facts] = []
         readers = [t for t in tools if t.action in grammar.READING or t.action == "unknown"]
+        # A tool that returns no entity and is no list or search can supply nothing.
+        readers = [t for t in readers if t.produces or t.shape == "list" or t.action == "search"]
         readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(_required_entities(t))))
         for tool in readers:
             self._add(tool)

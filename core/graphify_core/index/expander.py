@@ -1,6 +1,6 @@
 """Query expansion: the catalog's own terms that a word of a request may stand for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
@@ -85,10 +85,11 @@ class QueryExpander:
 
     def _guesses(self, text: str, capitals: bool, *, is_word: bool) -> dict[str, float]:
         """Read a word that the catalog lacks as initials, as run-together words or as a typo."""
-        initialisms = self.words.initialisms
-        run = initialisms.get(text) or initialisms.get(text.removesuffix("s"))
-        if run and (capitals or set("aeiou").isdisjoint(text)):
-            return {term: _GUESS for term in run.split() if term in self.terms}
+        may_be_initials = capitals or set("aeiou").isdisjoint(text)
+        if may_be_initials and (
+            run := self._spelled_out(text) or self._spelled_out(text.removesuffix("s"))
+        ):
+            return {term: _GUESS for term in run if term in self.terms}
         if is_word or stem(text) in grammar.VERB_STEMS:
             return {}
         if parts := self._parts(text):
@@ -102,6 +103,16 @@ class QueryExpander:
             score_cutoff=1 + (len(text) > 8),
         )
         return {stem(near[0]): _GUESS} if near else {}
+
+    def _spelled_out(self, initials: str) -> tuple[str, ...]:
+        """Return the commonest run of two or three nouns in a title that has these initials."""
+        letters, nouns = self.words.title_initials, self.words.title_nouns
+        runs: Counter[tuple[str, ...]] = Counter()
+        at = letters.find(initials) if len(initials) in (2, 3) else -1
+        while at >= 0:
+            runs[tuple(nouns[at : at + len(initials)])] += 1
+            at = letters.find(initials, at + 1)
+        return max(runs, key=lambda run: (runs[run], run), default=())
 
     def _parts(self, text: str, most: int = 4) -> list[str]:
         """Split run-together words, as in `renewtlscert`, into words of names and summaries."""

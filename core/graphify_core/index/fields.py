@@ -9,7 +9,7 @@ import numpy as np
 from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import stem
 from graphify_core.index import bm25f
-from graphify_core.index.arrays import Flags, Floats, Ints, ranges, starts_of
+from graphify_core.index.arrays import Flags, Floats, Ints, distinct, ranges, starts_of
 from graphify_core.index.forward import ForwardIndex, Part
 from graphify_core.index.postings import Channel, Postings
 
@@ -96,8 +96,8 @@ class _Occurrences:
         """Return the distinct pairs of adjacent terms, and each occurrence's term id and tool."""
         firsts, size = np.flatnonzero(self.within(*_PHRASES) & ~self.is_last), len(self.terms)
         codes = self.term_ids[firsts].astype(np.int64) * size + self.term_ids[firsts + 1]
-        distinct, numbers = np.unique(codes, return_inverse=True)
-        left, right = (half.tolist() for half in np.divmod(distinct, max(size, 1)))
+        unique, numbers = np.unique(codes, return_inverse=True)
+        left, right = (half.tolist() for half in np.divmod(unique, max(size, 1)))
         spelled = [f"{self.terms[a]} {self.terms[b]}" for a, b in zip(left, right, strict=True)]
         return spelled, size + numbers, self.tool_ids[firsts]
 
@@ -136,8 +136,8 @@ def _fill_channels(values: Floats, found: _Occurrences, cells: Ints, idf: Floats
         (Channel.RESOURCE, within(Part.RESOURCE)),
         (Channel.MODULE, within(Part.MODULE)),
     ):
-        distinct = np.unique(found.texts[where].astype(np.int64) * len(idf) + cells[where])
-        texts, held = np.divmod(distinct, max(len(idf), 1))
+        keys = distinct(found.texts[where].astype(np.int64) * len(idf) + cells[where])
+        texts, held = np.divmod(keys, max(len(idf), 1))
         weight = np.sqrt(idf[held])
         share = weight / np.bincount(texts, weight)[texts]
         np.maximum.at(values[:, channel], held, share.astype(np.float32))

@@ -17,7 +17,6 @@ from graphify_core.index.fields import build_postings
 from graphify_core.index.forward import ForwardIndex, ForwardIndexWriter
 from graphify_core.index.postings import Postings
 from graphify_core.ingest.semantics import derive
-from graphify_core.ingest.semantics.contract import is_opaque
 from graphify_core.ingest.semantics.wording import read_wording
 from graphify_core.model.facts import Facts, with_facts
 from graphify_core.model.tool import Action, Shape, Tool, schema_tokens
@@ -38,7 +37,7 @@ class Index:
         actions: Each tool's action, as a position in `ACTIONS`.
         shapes: Each tool's shape, as a position in `SHAPES`.
         many: Whether it reads or changes several things at once.
-        ids_taken: The fewest ids that it requires in one argument: 0, 1, or 2 for a list.
+        ids_taken: The fewest ids that it requires in one argument.
         deprecated: Whether it is deprecated.
         modules: A number for its module.
         module_sizes: How many tools each module has.
@@ -68,7 +67,7 @@ class Index:
         self.actions = np.array([ACTIONS.index(each.action) for each in facts], dtype=np.intp)
         self.shapes = np.array([SHAPES.index(each.shape) for each in facts], dtype=np.intp)
         self.many = np.array([each.many for each in facts], dtype=np.intp)
-        self.ids_taken = np.array(list(map(_ids_taken, facts)), dtype=float)
+        self.ids_taken = np.array([each.ids_taken for each in facts], dtype=float)
         self.deprecated = np.array([each.deprecated for each in facts], dtype=float)
         self.modules = _numbered([each.module or each.name for each in facts])
         self.module_sizes = np.bincount(self.modules)
@@ -77,10 +76,7 @@ class Index:
         offered[families, self.shapes] = True
         self.sibling_shapes = offered[families]
 
-        self._by_folded_name: dict[str, tuple[int, ...]] = {}
-        for tool_id, each in enumerate(facts):
-            for key in {each.name.casefold(), each.safe_name.casefold()}:
-                self._by_folded_name[key] = (*self._by_folded_name.get(key, ()), tool_id)
+        self._by_folded_name = _by_folded_name(facts)
 
     def __len__(self) -> int:
         return len(self.facts)
@@ -201,11 +197,16 @@ class _ToolsByName(Mapping[str, Tool]):
         return dict(self)
 
 
+def _by_folded_name(facts: Sequence[Facts]) -> dict[str, tuple[int, ...]]:
+    names = [(each.name, tool_id) for tool_id, each in enumerate(facts)]
+    names += [(each.safe_name, n) for n, each in enumerate(facts) if each.safe_name != each.name]
+    found: dict[str, tuple[int, ...]] = {}
+    for name, tool_id in names:
+        key = name.casefold()
+        found[key] = tuple(sorted({*found[key], tool_id})) if key in found else (tool_id,)
+    return found
+
+
 def _numbered(keys: Sequence[str]) -> Ints:
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
-
-
-def _ids_taken(facts: Facts) -> int:
-    fields = [f for f in facts.consumes if f.required and is_opaque(f.field_name)]
-    return min([2 if f.field_type == "array" else 1 for f in fields]) if fields else 0

@@ -120,9 +120,11 @@ def _own_names(given: Iterable[str], collection: Collection) -> set[str]:
     """Return the names of the tools that some names or safe names stand for."""
     if not isinstance(given, Iterable):
         raise ArgumentError(f"remove must be a list of tool names, not {type(given).__name__}.")
+    if not (given := [given] if isinstance(given, str) else list(given)):
+        return set()
     names = {key: tool.name for tool in collection.tools for key in (tool.safe_name, tool.name)}
     found = set()
-    for name in [given] if isinstance(given, str) else given:
+    for name in given:
         if not isinstance(name, str):
             raise ArgumentError(f"remove must hold tool names, not {type(name).__name__}.")
         if name in names:

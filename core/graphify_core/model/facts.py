@@ -27,6 +27,7 @@ class Facts(NamedTuple):
         consumes: The fields that it takes.
         produces: The fields that it returns.
         many: Whether it reads or changes several things at once.
+        ids_taken: The fewest ids that it requires in one argument: 0, 1, or 2 for a list.
         deprecated: Whether it is deprecated.
         depends_on: The names of the tools that must run first.
         path: The path of its HTTP operation; `None` if it has no operation.
@@ -42,6 +43,7 @@ class Facts(NamedTuple):
     consumes: tuple[ContractField, ...]
     produces: tuple[ContractField, ...]
     many: bool
+    ids_taken: int
     deprecated: bool
     depends_on: tuple[str, ...]
     path: str | None

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import socket
+import sqlite3
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from hashlib import blake2b
 from pathlib import Path
@@ -278,3 +280,18 @@ def test_a_lazy_store_starts_without_its_database(tmp_path, commerce):
     assert store.follow(commerce)() is commerce
     (tmp_path / "later").mkdir()
     assert store.suggestions() == []
+
+
+def test_stems_from_another_analyzer_are_pointed_out(commerce, tmp_path):
+    with FeedbackStore(tmp_path / "feedback.db") as store:
+        store.promote(teach(store, commerce))
+        assert commerce.with_learning(store).notices == ()
+    with closing(sqlite3.connect(tmp_path / "feedback.db")) as database, database:
+        changed = database.execute("UPDATE graphify_settings SET value = 7 WHERE name = 'analyzer'")
+        assert changed.rowcount == 1
+    with pytest.warns(UserWarning, match="version 7 of the analyzer"):
+        store = FeedbackStore(tmp_path / "feedback.db")
+    with store:
+        commerce.with_learning(store).save(tmp_path / "collection.json")
+    (notice,) = ToolGraph.load(tmp_path / "collection.json").notices
+    assert "version 7 of the analyzer" in notice.message

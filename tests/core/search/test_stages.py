@@ -3,11 +3,13 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from graphify_core.search.request import checked_request
+from graphify_core.search.conversation import ConversationEvidence
+from graphify_core.search.request import as_predicate, checked_request
 from graphify_core.search.table import ScoreTable
 from graphify_integrations import (
     ArgumentError,
@@ -52,6 +54,16 @@ REQUESTS = [
     checked_request("now delete it", context=["show product P-31"], history=["getProduct"]),
     checked_request("wismo for 1042"),
     checked_request(""),
+    replace(
+        checked_request("ship the order"),
+        conversation=ConversationEvidence(
+            {"assistant_text": {"getStock": 1.0}},
+            {"listOrders": 1.0},
+            frozenset({"listOrders"}),
+            {"order id": 1.0},
+            is_fresh=False,
+        ),
+    ),
 ]
 STAGES = [stage.name for stage in ToolGraph.from_tools([]).pipeline.stages] + ["pinned", "reranker"]
 
@@ -105,7 +117,7 @@ def test_a_stage_conforms(everything, name):
     for request, (candidates, added) in zip(REQUESTS, effects, strict=True):
         reached = {*candidates, *(tool_id for _, tool_id in added)}
         allowed = [tool for tool, tool_id in pipeline.index.ids.items() if tool_id not in reached]
-        candidates, added = effect(pipeline, name, checked_request(request.query, allow=allowed))
+        candidates, added = effect(pipeline, name, replace(request, allow=as_predicate(allowed)))
         assert reached.isdisjoint({*candidates, *(tool_id for _, tool_id in added)})
 
 
@@ -122,7 +134,7 @@ def test_a_users_stage_shows_everywhere(commerce):
     result = graph.search("cancel order 7")
     assert (result.hits[0].tool.name, result.hits[0].score_breakdown["pinned"]) == ("getStock", 30)
     assert result.verdict.selected_target == "getStock"
-    assert "weaker_pinned" in result.verdict.rank_signals[1].reason_codes
+    assert "weaker_pinned" in result.verdict.rank_signals[2].reason_codes
     assert why_not(graph, "cancel order 7", "cancelOrder").gaps["pinned"] == -30
     report = explain(graph, "cancel order 7")
     assert "pinned" in repr(report)

@@ -8,7 +8,7 @@ import pytest
 from graphify_core.analysis.small_talk import is_small_talk
 from graphify_core.feedback.recorder import Recorder
 from graphify_core.session.calls import finish
-from graphify_core.session.record import selection_record, trace_metadata
+from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import choose
 from graphify_core.session.snapshot import Snapshot
 from graphify_integrations import ArgumentError, ToolGraph
@@ -26,7 +26,7 @@ def test_the_keys_of_version_one(commerce):
     assert " ".join(record["results"][0]) == "name rank score score_breakdown semantic_evidence"
     assert (
         record["results"][0]["score_breakdown"]
-        == selection.ranking.hits[0].to_dict()["score_breakdown"]
+        == selection.result.hits[0].to_dict()["score_breakdown"]
     )
     assert record["tokens_used"] == record["token_budget_used"]
 
@@ -34,7 +34,7 @@ def test_the_keys_of_version_one(commerce):
 def test_matched_terms_are_the_catalogs_words():
     graph = ToolGraph.from_tools([{"name": "cancel_subscription"}, {"name": "list_invoices"}])
     for request in ("cancelling subscriptions", "CANCEL subscriptoin", "call off the 구독"):
-        row = selection_record(choose(Snapshot(graph), request, 1))["results"][0]
+        row = choose(Snapshot(graph), request, 1).record()["results"][0]
         terms = set(row["semantic_evidence"]["matched_terms"])
         assert terms
         assert terms <= {"cancel", "subscription"}
@@ -49,8 +49,8 @@ def test_five_rows_stay_under_four_kilobytes(word):
     graph = ToolGraph.from_tools(tools, metadata=stated)
     selection = choose(Snapshot(graph), f"delete {' '.join(words)}", 5, history=names[1:3])
     extras = {"expanded_from": names[0], "suggestions": ("0123456789abcdef",) * 50}
-    rows = tuple(replace(row, **extras) for row in selection.ranking.hits)
-    selection = replace(selection, ranking=replace(selection.ranking, hits=rows))
+    rows = tuple(replace(row, **extras) for row in selection.result.hits)
+    selection = replace(selection, result=replace(selection.result, hits=rows))
     record = finish(selection, names[7], success=False).record()
     assert len(record["results"]) == 5
     assert len(json.dumps(trace_metadata(record))) < 4000

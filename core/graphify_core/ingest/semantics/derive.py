@@ -15,26 +15,22 @@ from graphify_core.ingest.semantics.resource import (
 from graphify_core.ingest.semantics.response import Payload, unwrap
 from graphify_core.ingest.semantics.wording import Wording
 from graphify_core.model.facts import Facts
-from graphify_core.model.tool import ContractField, Shape, Tool
+from graphify_core.model.tool import Action, ContractField, Shape, Tool
 
 
 def derive(tool: Tool, wording: Wording) -> Facts:
     """Return a tool's facts: those that are stated, and the rest derived from its wording."""
-    metadata, stated = tool.metadata, tool.metadata.ai_metadata
-    payload = unwrap(tool.output_schema)
-    action = stated.canonical_action or base_action(tool, wording)
-    shape = stated.result_shape or result_shape(action, wording, payload)
-    if not stated.canonical_action and action in ("read", "unknown") and shape in ("list", "count"):
-        action = "search"
-    resource = stated.primary_resource
+    metadata, payload = tool.metadata, unwrap(tool.output_schema)
+    action, shape = _action_and_shape(tool, wording, payload)
+    resource = metadata.ai_metadata.primary_resource
     if resource is None:
         resource = primary_resource(wording)
     if shape == "single" and payload.shape == "list" and payload.whole:
         payload = Payload("single", payload.whole)
-    consumes = produces = None
-    if fields := metadata.api_contract:
-        consumes = _with_entities(fields.consumes, resource)
-        produces = _with_entities(fields.produces, resource)
+    stated = metadata.api_contract
+    consumes = _with_entities(stated.consumes, resource) if stated else ()
+    consumes = consumes or contract.consumes(tool, wording, resource)
+    produces = _with_entities(stated.produces, resource) if stated else ()
     operation = metadata.openapi
     return Facts(
         name=tool.name,
@@ -43,14 +39,28 @@ def derive(tool: Tool, wording: Wording) -> Facts:
         resource=resource,
         shape=shape,
         module=module(tool, wording) if metadata.module is None else metadata.module,
-        consumes=consumes or contract.consumes(tool, wording, resource),
+        consumes=consumes,
         produces=produces or contract.produces(payload, action, resource),
         many=_handles_many(shape, wording),
+        ids_taken=_ids_taken(consumes),
         deprecated=tool.deprecated,
         depends_on=tool.depends_on,
         path=operation.path if operation else None,
         path_module=(operation.path_module or path_module(wording)) if operation else "",
     )
+
+
+def _action_and_shape(tool: Tool, wording: Wording, payload: Payload) -> tuple[Action, Shape]:
+    stated = tool.metadata.ai_metadata
+    action = stated.canonical_action or base_action(tool, wording)
+    shape = stated.result_shape or result_shape(action, wording, payload)
+    reads_many = action in ("read", "unknown") and shape in ("list", "count")
+    return ("search" if reads_many and not stated.canonical_action else action), shape
+
+
+def _ids_taken(consumes: tuple[ContractField, ...]) -> int:
+    ids = [field for field in consumes if field.required and contract.is_opaque(field.field_name)]
+    return min([2 if field.field_type == "array" else 1 for field in ids]) if ids else 0
 
 
 def _with_entities(fields: tuple[ContractField, ...], owner: str) -> tuple[ContractField, ...]:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from graphify_core.model.tool import Tool
 
@@ -60,6 +61,7 @@ def is_safe(name: str) -> bool:
     return _SAFE.fullmatch(name) is not None
 
 
+@lru_cache(1 << 14)  # every change to a catalog names all its tools again
 def safe_choices(name: str, fallback: str = "tool") -> tuple[str, str, str]:
     """Return provider-safe forms of a name, the closest to the original first."""
     letters = name if name.isascii() else _without_accents(name)

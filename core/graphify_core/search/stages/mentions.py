@@ -7,8 +7,8 @@ import numpy as np
 from graphify_core.search.stage import Stage
 from graphify_core.search.table import ScoreTable
 
-# The points for a tool of strength 1. The first three are fitted by `benchmarks.fit_runs`. The
-# recorded runs hold no example of the others, so each is set to pass a request's own best tool.
+# The points for a tool of strength 1. The first three are chosen on recorded runs, which hold no
+# example of the others. Each of those is enough to pass every tool that it does not point to.
 POINTS = {
     "earlier_turns": 6.0,
     "assistant_text": 26.0,

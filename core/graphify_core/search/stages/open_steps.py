@@ -17,7 +17,8 @@ class OpenSteps(Stage):
 
     def score(self, table: ScoreTable) -> None:
         """Give each tool points for how close it comes to the best tool for any open clause."""
-        if not (conversation := table.request.conversation):
+        # A bare "yes" has no steps of its own, and may approve what the assistant offered.
+        if not (conversation := table.request.conversation) or not table.own_query.groups[-1]:
             return
         relevance = np.maximum(table.clause_scores, 0)
         closeness = relevance / np.maximum(relevance.max(axis=1, keepdims=True), PLAIN_MATCH)
