@@ -1,6 +1,6 @@
 """`ToolSelectorCallback`: the record of each selection, and of the calls that follow it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -31,15 +31,16 @@ _SELECTIONS_PER_RUN = 8
 
 
 @dataclass(frozen=True, slots=True)
-class _Watched:
-    """A selection, and the handlers that saw it."""
+class Watched:
+    """A selection, the handlers that saw it, and its tools that came from the model's search."""
 
     selection: Selection
     handlers: list[BaseCallbackHandler]
+    after_search: Sequence[str] = ()
 
 
 # Runs with no parent in common are tied together by the thread or task that makes them.
-_latest: ContextVar[_Watched | None] = ContextVar("graphify_latest", default=None)
+_latest: ContextVar[Watched | None] = ContextVar("graphify_latest", default=None)
 # The id of the call that the middleware is running, and will report itself.
 _reported: ContextVar[str | None] = ContextVar("graphify_reported", default=None)
 
@@ -66,10 +67,10 @@ class ToolSelectorCallback(BaseCallbackHandler):
     def __init__(self, sink: Sink | None = None, *, store: FeedbackStore | None = None) -> None:
         self._recorder = Recorder(sink, store)
         self._parents: LRUCache[UUID] = LRUCache(_RUNS_KEPT)
-        self._within: LRUCache[list[_Watched]] = LRUCache()
+        self._within: LRUCache[list[Watched]] = LRUCache()
         # By selection id, then by the model run that it was bound to, then by that run's calls.
-        self._linked: LRUCache[_Watched] = LRUCache()
-        self._running: LRUCache[tuple[_Watched, str]] = LRUCache(_RUNS_KEPT)
+        self._linked: LRUCache[Watched] = LRUCache()
+        self._running: LRUCache[tuple[Watched, str]] = LRUCache(_RUNS_KEPT)
 
     def on_chain_start(
         self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **kwargs: Any
@@ -131,12 +132,14 @@ class ToolSelectorCallback(BaseCallbackHandler):
         self.on_chain_end(run_id=run_id)
         if running := self._running.pop(run_id):
             watched, name = running
-            call = finish(watched.selection, name, success=success)
+            call = finish(
+                watched.selection, name, success=success, after_search=name in watched.after_search
+            )
             self._recorder.finished(call)
             _trace(call, ensure_config().get("callbacks") or watched.handlers)
 
-    def _selection_for(self, name: str, call_id: str | None, run: UUID | None) -> _Watched | None:
-        def offers(watched: _Watched) -> bool:
+    def _selection_for(self, name: str, call_id: str | None, run: UUID | None) -> Watched | None:
+        def offers(watched: Watched) -> bool:
             tool = watched.selection.snapshot.find(name)
             return tool is not None and tool.safe_name in watched.selection.bound
 
@@ -156,12 +159,13 @@ class ToolSelectorCallback(BaseCallbackHandler):
             yield run
             run = self._parents.get(run)
 
-    def _watch(self, watched: _Watched, run: UUID | None) -> None:
+    def _watch(self, watched: Watched, run: UUID | None) -> None:
         self._linked.put(watched.selection.id, watched)
         for ancestor in self._ancestors(run):
             earlier = self._within.get(ancestor) or []
             self._within.put(ancestor, [watched, *earlier][:_SELECTIONS_PER_RUN])
-        self._recorder.selected(watched.selection)
+        if watched.selection.is_new:
+            self._recorder.selected(watched.selection)
 
 
 def callbacks_in(manager: BaseCallbackManager) -> list[ToolSelectorCallback]:
@@ -179,16 +183,16 @@ def callbacks_of(model: Any) -> list[BaseCallbackHandler]:
     return [each for each in handlers if isinstance(each, ToolSelectorCallback)]
 
 
-def remember(selection: Selection, manager: BaseCallbackManager) -> None:
+def remember(watched: Watched, manager: BaseCallbackManager) -> None:
     """Make a selection the latest of the current thread or task, if a callback is watching."""
     if callbacks_in(manager):
-        _latest.set(_Watched(selection, manager.handlers))
+        _latest.set(watched)
 
 
-def announce(selection: Selection, manager: BaseCallbackManager, config: RunnableConfig) -> None:
+def announce(watched: Watched, manager: BaseCallbackManager, config: RunnableConfig) -> None:
     """Hand a selection to a run's callbacks."""
     for callback in callbacks_in(manager):
-        callback._watch(_Watched(selection, manager.handlers), _enclosing_run(config))
+        callback._watch(watched, _enclosing_run(config))
 
 
 @contextmanager

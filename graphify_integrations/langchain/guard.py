@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import PrivateAttr
 
-from graphify_integrations.langchain.recovery import unavailable
+from graphify_core.session.meta_tools import unavailable
 
 
 class _Guarded(BaseTool):

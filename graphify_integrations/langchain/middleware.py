@@ -1,9 +1,8 @@
-"""`ToolSelectorMiddleware`: the right few tools on each turn of a `create_agent` agent."""
+"""`ToolSelectorMiddleware`: the right few tools for each model call of a `create_agent` agent."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Annotated, Any, NotRequired, Unpack
 
-from graphify_core.session.conversation import checked_chooser
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
@@ -23,42 +22,48 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
 
 from graphify_core.ingest.options import GraphOptions
-from graphify_core.ingest.sources.names import is_safe
 from graphify_core.model.errors import ArgumentError
-from graphify_core.session.allow import Policy, checked_policy
+from graphify_core.session.allow import Allowed, Policy
 from graphify_core.session.calls import finish, harmless
 from graphify_core.session.lru import LRUCache
-from graphify_core.session.selection import choose
+from graphify_core.session.meta_tools import SEARCH_DESCRIPTION, refusal
+from graphify_core.session.options import checked_options
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
-from graphify_integrations.langchain import recovery
-from graphify_integrations.langchain.binding import STATE_KEY, Binder, Binding, Plan
+from graphify_integrations.langchain.binding import STATE_KEY, Binder, Plan, found_by_search
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
 from graphify_integrations.langchain.messages import is_pause, succeeded
+from graphify_integrations.langchain.own_tools import (
+    found_artifact,
+    is_unknown_tool_reply,
+    search_result,
+)
 from graphify_integrations.langchain.runs import apublish, publish
-from graphify_integrations.langchain.tools import LANGCHAIN, names_of
+from graphify_integrations.langchain.selector import Selector
+from graphify_integrations.langchain.tools import LANGCHAIN
 
 Reply = ToolMessage | Command[Any]
 
 
 class _State(AgentState[Any]):
-    graphify_binding: NotRequired[Annotated[Binding, PrivateStateAttr]]
+    graphify_binding: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
 
 
 class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
-    """Selects tools once for each user turn, and binds only those that the thread has needed.
+    """Selects tools before each model call, from the whole conversation so far.
 
     Tools that it does not index, such as provider tools and other middleware's, pass through.
 
     Args:
         tools: The agent's tools, or a function that returns the current ones. With `graph`, it may
             be left out.
-        top_k: The most tools to select for a turn or a search.
+        top_k: The most tools that one step or one search selects. Without it, a step fills the
+            slots of `max_tools`, and a search finds five tools.
         graph: A graph to use, or a function that returns the current one. Its tools have the
             agent's tools' names or safe names.
         allow: The names of the indexed tools that may be found, bound and run, or a predicate on a
             `Tool` and, if it takes one, the runtime context.
         always_include: The names of tools to bind on every call.
-        max_tools: The most selected tools that a thread keeps; four times `top_k` by default.
+        max_tools: The most selected tools that a thread keeps; 20, or four times `top_k`.
         token_budget: The most tokens that one selection's schemas may cost.
         search_tools: Whether the model may search for more tools, or a name for that tool.
         metadata: What you state about a tool, by its name.
@@ -68,7 +73,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         ArgumentError: An argument has the wrong type or is out of range.
 
     Example:
-        >>> create_agent(model, tools=tools, middleware=[ToolSelectorMiddleware(tools, top_k=5)])
+        >>> create_agent(model, tools=tools, middleware=[ToolSelectorMiddleware(tools)])
     """
 
     state_schema = _State
@@ -79,7 +84,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         self,
         tools: ToolSource | None = None,
         *,
-        top_k: int = 5,
+        top_k: int | None = None,
         graph: GraphSource | None = None,
         allow: Policy | None = None,
         always_include: Iterable[str | BaseTool] = (),
@@ -92,28 +97,26 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         super().__init__()
         if tools is None and graph is None:
             raise ArgumentError("Give the tools to select from, a graph, or both.")
-        chooser, policy = checked_chooser(top_k, max_tools, token_budget), checked_policy(allow)
+        checked = checked_options(
+            top_k=top_k,
+            max_tools=max_tools,
+            token_budget=token_budget,
+            always_include=always_include,
+            search_tools=search_tools,
+        )
         toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
-        always = names_of(always_include)
-        self._binder = Binder(toolbox, chooser, policy, always, supplies_all=callable(tools))
+        self._selector = Selector(toolbox, checked, allow)
+        self._binder = Binder(self._selector, supplies_all=callable(tools))
         self._watchers: LRUCache[list[BaseCallbackHandler]] = LRUCache()
-        self._search_name = "search_tools" if search_tools is True else search_tools or None
-        self.tools = []
-        if name := self._search_name:
-            if not isinstance(name, str) or not is_safe(name) or toolbox.snapshot().find(name):
-                raise ArgumentError(
-                    f"The search tool cannot be named {name!r}. Give search_tools= a name of "
-                    "letters, digits and _ that no other tool has, or False."
-                )
-            self.tools = [self._search_tool(name)]
+        self.tools = [self._search_tool(checked.search_name)] if checked.search_name else []
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
         """Call the model with the thread's tools."""
         plan = self._binder.plan(request)
-        if plan.selection:
-            publish(plan.selection, ensure_config(), own=self._models_callbacks(plan))
+        if plan.step.selection.is_new:
+            publish(plan.step.selection, ensure_config(), own=self._models_callbacks(plan))
         return _with_state(handler(plan.request), plan)
 
     async def awrap_model_call(
@@ -123,8 +126,8 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
     ) -> ExtendedModelResponse[Any]:
         """Call the model with the thread's tools, selecting off the event loop."""
         plan = await run_in_executor(None, self._binder.plan, request)
-        if plan.selection:
-            await apublish(plan.selection, ensure_config(), own=self._models_callbacks(plan))
+        if plan.step.selection.is_new:
+            await apublish(plan.step.selection, ensure_config(), own=self._models_callbacks(plan))
         return _with_state(await handler(plan.request), plan)
 
     def wrap_tool_call(
@@ -169,7 +172,8 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         if snapshot.find(name) is None:
             return None if binder.indexes(name) else request
         entry = snapshot.entry(name)
-        if not binder.policy(request.runtime.context)(entry.tool):
+        allow = self._selector.allow_for(request.runtime.context)
+        if allow is not None and not allow(entry.tool):
             return None
         registered = (tool.name for tool in request.runtime.tools)
         is_renamed = entry.own_name != entry.tool.safe_name and entry.own_name in registered
@@ -179,12 +183,20 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _conclude(self, request: ToolCallRequest, reply: Reply | None) -> Reply:
         # An unknown name is passed on first, because a later middleware may supply its tool.
-        if reply is None or (request.tool is None and recovery.is_unknown_tool_reply(reply)):
+        if reply is None or (request.tool is None and is_unknown_tool_reply(reply)):
             runtime = request.runtime
             allow = self._findable(runtime)
             snapshot = self._binder.snapshot(runtime.tools)
             self._report(request, success=False, refused=True)
-            return recovery.refusal(request.tool_call, snapshot, allow, self._search_name)
+            name, call_id = request.tool_call["name"], request.tool_call["id"] or ""
+            text, nearest = refusal(name, snapshot, allow, self._selector.options.search_name)
+            return ToolMessage(
+                text,
+                name=name,
+                tool_call_id=call_id,
+                status="error",
+                artifact=found_artifact(nearest),
+            )
         self._report(request, success=succeeded(reply))
         return reply
 
@@ -199,33 +211,28 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             snapshot = self._binder.snapshot(runtime.tools)
             if (tool := snapshot.find(name)) or refused:
                 selection = self._binder.selection_of(request.state, snapshot, runtime.context)
-                found = tool is not None and tool.safe_name in request.state[STATE_KEY]["found"]
+                found = tool is not None and tool.safe_name in found_by_search(
+                    request.state[STATE_KEY]
+                )
                 report(finish(selection, name, success=success, after_search=found), manager)
 
-    def _findable(self, runtime: ToolRuntime[Any, Any]) -> Callable[[Any], bool]:
+    def _findable(self, runtime: ToolRuntime[Any, Any]) -> Allowed | None:
         withheld = runtime.state.get(STATE_KEY, {}).get("withheld", ())
-        return self._binder.findable(runtime.context, withheld)
+        return self._selector.allow_for(runtime.context, withheld)
 
     def _search_tool(self, name: str) -> BaseTool:
         def search(
             query: Annotated[str, "What the tool must do."], runtime: ToolRuntime[Any, Any]
         ) -> tuple[str, dict[str, Any]]:
-            chooser = self._binder.chooser
-            selection = choose(
-                self._binder.snapshot(runtime.tools),
-                query,
-                chooser.top_k,
-                allow=self._findable(runtime),
-                token_budget=chooser.token_budget,
-                trigger="search",
-            )
+            snapshot = self._binder.snapshot(runtime.tools)
+            selection = self._selector.session(snapshot, self._findable(runtime)).search(query)
             publish(selection, ensure_config(), own=self._watching(runtime.state))
-            return recovery.search_reply(selection)
+            return search_result(selection)
 
         return StructuredTool.from_function(
             search,
             name=name,
-            description=recovery.SEARCH_DESCRIPTION,
+            description=SEARCH_DESCRIPTION,
             response_format="content_and_artifact",
         )
 

@@ -152,13 +152,14 @@ class GraphifyRetriever(BaseRetriever):
     def _choose(self, query: str, given: dict[str, Any]) -> Selection:
         _refuse_unknown(given, (*_PER_CALL, *_LANGCHAINS_OWN))
         own, narrower = checked_allow(self.allow), checked_allow(given.get("allow"))
+        has_policy = self.allow is not None or given.get("allow") is not None
         return choose(
             self.toolbox.snapshot(),
             query,
             self.k if given.get("k") is None else positive("k", given["k"]),
             context=given.get("context"),
             history=given.get("history"),
-            allow=lambda tool: own(tool) and narrower(tool),
+            allow=(lambda tool: own(tool) and narrower(tool)) if has_policy else None,
             token_budget=given.get("token_budget", self.token_budget),
         )
 

@@ -12,9 +12,9 @@ from langchain_core.documents import Document
 from langchain_core.runnables import RunnableConfig, run_in_executor
 
 from graphify_core.session.calls import harmless
-from graphify_core.session.record import WITHHELD, selection_record, trace_metadata
+from graphify_core.session.record import WITHHELD, trace_metadata
 from graphify_core.session.selection import Selection
-from graphify_integrations.langchain.callback import announce, callbacks_in, remember
+from graphify_integrations.langchain.callback import Watched, announce, callbacks_in, remember
 
 M = TypeVar("M", CallbackManager, AsyncCallbackManager)
 
@@ -28,13 +28,19 @@ def publish(
     *,
     name: str = _NAME,
     own: Callbacks = None,
+    after_search: Sequence[str] = (),
 ) -> None:
-    """Give a selection to the tracers and callbacks of a config, and to `own`. It never raises."""
+    """Give a selection to the tracers and callbacks of a config, and to `own`. It never raises.
+
+    One that is not new makes no record, but callbacks still tie the next calls to it.
+    `after_search` names the tools that the model only has because it searched.
+    """
     with harmless("Tracing"):
         manager = _manager(CallbackManager, selection, config, own)
-        remember(selection, manager)
-        announce(selection, manager, config)
-        if manager.handlers:
+        watched = Watched(selection, manager.handlers, after_search)
+        remember(watched, manager)
+        announce(watched, manager, config)
+        if manager.handlers and selection.is_new:
             run = manager.on_retriever_start(None, WITHHELD, **_identity(config, name))
             run.on_retriever_end(documents)
 
@@ -46,14 +52,16 @@ async def apublish(
     *,
     name: str = _NAME,
     own: Callbacks = None,
+    after_search: Sequence[str] = (),
 ) -> None:
     """Do what `publish` does, with the sinks off the event loop."""
     with harmless("Tracing"):
         manager = _manager(AsyncCallbackManager, selection, config, own)
         if callbacks_in(manager):
-            remember(selection, manager)
-            await run_in_executor(None, announce, selection, manager, config)
-        if manager.handlers:
+            watched = Watched(selection, manager.handlers, after_search)
+            remember(watched, manager)
+            await run_in_executor(None, announce, watched, manager, config)
+        if manager.handlers and selection.is_new:
             run = await manager.on_retriever_start(None, WITHHELD, **_identity(config, name))
             await run.on_retriever_end(documents)
 
@@ -65,8 +73,8 @@ def _manager(kind: type[M], selection: Selection, config: RunnableConfig, own: C
         inheritable_tags=config.get("tags"),
         inheritable_metadata=config.get("metadata"),
     )
-    if manager.handlers:
-        manager.add_metadata(trace_metadata(selection_record(selection)), inherit=False)
+    if manager.handlers and selection.is_new:
+        manager.add_metadata(trace_metadata(selection.record()), inherit=False)
     return manager
 
 

@@ -58,5 +58,5 @@ class ToolSearchRetriever:
         snapshot = self._toolbox.snapshot(tools)
         selection = choose(snapshot, query, self._k, trigger="search")
         publish(selection, ensure_config())
-        rows = selection.ranking.hits
+        rows = selection.result.hits
         return [SearchHit(snapshot.entry(row.tool.name).given, row.score) for row in rows]

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.tools import BaseTool, Tool
 from langchain_core.tools import tool as as_tool
@@ -98,30 +98,13 @@ LANGCHAIN = Framework(_adopt, _describe, _rename)
 BINDABLE: Framework[Any] = Framework(_adopt_any, _describe_any, _rename_any)
 
 
-def names_of(always_include: Iterable[str | BaseTool]) -> list[str]:
-    """Return the names in `always_include`.
-
-    Raises:
-        ArgumentError: It holds something else.
-    """
-    is_list = isinstance(always_include, Iterable) and not isinstance(
-        always_include, str | BaseTool
-    )
-    names = [
-        getattr(each, "name", each) for each in (always_include if is_list else [always_include])
-    ]
-    if not all(isinstance(name, str) for name in names):
-        raise ArgumentError("always_include must hold tools or their names.")
-    return cast(list[str], names)
-
-
 def warn_of_absent(always: Iterable[str], snapshot: Snapshot[Any], others: Sequence[Any]) -> None:
     """Point out a mistyped name in `always_include`. It is no error, as the tool may come later."""
     if absent := [name for name in always if not snapshot.find(name)]:
         passed = {getattr(each, "name", None) for each in others}
         passed.update(_function(each).get("name") for each in others if isinstance(each, Mapping))
         for name in set(absent) - passed:
-            hint = did_you_mean(name, snapshot.tools)
+            hint = did_you_mean(name, snapshot.ids)
             warnings.warn(f"always_include names {name!r}, which is no tool.{hint}", stacklevel=1)
 
 
@@ -136,6 +119,8 @@ def forced_names(tool_choice: Any) -> list[str]:
     return []
 
 
-def is_withheld(forced: Iterable[str], snapshot: Snapshot[BaseTool], allow: Allowed) -> bool:
+def is_withheld(forced: Iterable[str], snapshot: Snapshot[Any], allow: Allowed | None) -> bool:
     """Say whether a forced tool may not be bound. A provider would refuse such a request."""
-    return any(tool and not allow(tool) for tool in map(snapshot.find, forced))
+    return allow is not None and any(
+        tool and not allow(tool) for tool in map(snapshot.find, forced)
+    )
