@@ -53,7 +53,9 @@ def updated(bound: Sequence[str], ranked: Ranked, options: SessionOptions) -> li
     )
     least = len({*ranked.required, *sure}) if is_promised else len(ranked.required)
     kept = set(list(priority)[: max(options.max_tools, least)])
-    return [name for name in dict.fromkeys([*bound, *ranked.wanted, *needed]) if name in kept]
+    found = () if ranked.starts_turn else ranked.required  # in the order of the model's searches
+    order = dict.fromkeys([*bound, *found, *ranked.wanted, *needed])
+    return [name for name in order if name in kept]
 
 
 def _is_outdated(bound: Sequence[str], ranked: Ranked, options: SessionOptions) -> bool:

@@ -36,6 +36,7 @@ class Selection:
         turn: What ties together the selections of one turn of the user's.
         added: The tools that the model did not have at its last call.
         is_new: Whether a turn began or the tools changed, so that it is worth recording.
+        recorded_hits: How many of the best hits a record holds; `None` for all.
     """
 
     snapshot: Snapshot[Any] = field(repr=False)
@@ -50,6 +51,7 @@ class Selection:
     turn: str = field(default="", repr=False)
     added: tuple[Tool, ...] = field(default=(), repr=False)
     is_new: bool = True
+    recorded_hits: int | None = field(default=None, repr=False)
 
     @property
     def tools(self) -> tuple[Tool, ...]:
@@ -58,7 +60,8 @@ class Selection:
 
     def record(self) -> Record:
         """Return the evidence as JSON data that is safe to trace, with no text of the user's."""
-        return selection_record(self.result, self.snapshot, self.bound, self.id, self.trigger)
+        result = replace(self.result, hits=self.result.hits[: self.recorded_hits])
+        return selection_record(result, self.snapshot, self.bound, self.id, self.trigger)
 
     @property
     def previous(self) -> str | None:

@@ -31,6 +31,7 @@ Reranker = Callable[[Selection], Iterable[str]]
 _MESSAGES_REPLAYED = 30  # of a conversation that a session joins late; older ones are skimmed
 _CALLS_KEPT = 2  # the tools last called keep their places, since a model often calls one again
 _MOST_QUERIES = 10
+_ROWS_RECORDED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -314,7 +315,11 @@ class ToolSession:
         is_new = starts_turn or not set(state.bound) <= {*before, *state.found}
         if is_new or not state.selection:
             state.selection, state.catalog = uuid4().hex, snapshot.fingerprint
-        return replace(selection, id=state.selection, turn=state.turn, is_new=is_new)
+        # A record stays small, however many slots `max_tools` gives.
+        rows = options.top_k or _ROWS_RECORDED
+        return replace(
+            selection, id=state.selection, turn=state.turn, is_new=is_new, recorded_hits=rows
+        )
 
     def _evidence(
         self, queries: Sequence[str], *, has_request: bool
