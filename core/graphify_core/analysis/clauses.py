@@ -4,7 +4,7 @@ A span that asks for nothing is background, and every clause borrows its words.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.language import Language
@@ -50,14 +50,10 @@ def read_clauses(spans: list[Span], languages: Sequence[Language]) -> tuple[Clau
     implied = _implied_actions(background)
     if not asking:
         return (_merged_clause(spans, implied, languages),)
-    clauses: list[Clause] = []
+    clauses = []
     for span in asking:
         context = background if span.focus.weights else _antecedents(span, spans, background)
-        clause = _clause_in_context(span, context, span.actions or implied, languages)
-        if clauses and clauses[-1].shape == "list" and not span.focus.is_entity:
-            # In "find the emails and sum them up", the search supplies the next step's id.
-            clause = replace(clause, identifiers=max(clause.identifiers, 1))
-        clauses.append(clause)
+        clauses.append(_clause_in_context(span, context, span.actions or implied, languages))
     return tuple(clauses)
 
 

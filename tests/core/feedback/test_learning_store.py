@@ -15,7 +15,7 @@ import pytest
 import teaching
 from teaching import DELIVERY, MISS, names, small_graph, teach
 
-from graphify_integrations import ArgumentError, FeedbackStore, StoreError
+from graphify_integrations import ArgumentError, FeedbackStore, StoreError, ToolGraph
 
 RELEASED = Path(__file__).parents[2] / "released" / "files"
 SECRETS = (
