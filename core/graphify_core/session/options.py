@@ -23,6 +23,8 @@ class SessionOptions:
         top_k: The most tools in a selection, if the user said so.
         search_name: The name of the search tool; `None` if there is none.
         follows_results: Whether a tool that a result names is offered.
+        keeps_tools: Whether a bound list lasts from turn to turn. If not, each turn's list is its
+            own selection, best first, and then the tools that were last called.
     """
 
     top_k: int | None
@@ -32,6 +34,7 @@ class SessionOptions:
     search_name: str | None
     follows_results: bool
     loading: Loading
+    keeps_tools: bool = True
 
     @property
     def slots(self) -> int:

@@ -204,8 +204,12 @@ class ToolSession:
             token_budget=options.token_budget,
             trigger="search",
         )
-        self._reader().note_found(selection.bound)
+        self.note_found(selection.bound)
         return selection
+
+    def note_found(self, names: Iterable[str]) -> None:
+        """Offer the tools that a search of your own has found, from the next `select` on."""
+        self._reader().note_found(names)
 
     def route(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Route:
         """Say what to do about a model's call. Pass every call through this, to enforce `allow`.
@@ -255,12 +259,16 @@ class ToolSession:
             skim = position < len(messages) - _MESSAGES_REPLAYED
             for message in read_message(messages[position]):
                 if message.role == "assistant" and waiting and not skim:
-                    self._step(messages, state.turn != stepped_turn, replaying=True)
+                    # A reranker may be a filter, and is too slow to ask about every old step.
+                    nothing: Reranker | None = (lambda _: ()) if rerank else None
+                    self._step(messages, state.turn != stepped_turn, rerank=nothing, replaying=True)
                     stepped_turn = state.turn
                 if message.role == "user" and message.text.startswith(meta_tools.ANNOUNCEMENT):
                     continue
                 if message.role == "user":
                     state.requests = [*state.requests, position]
+                if message.role == "user" and not self._options.keeps_tools:
+                    state.bound = state.called[-self._options.slots :]
                 reader.read(message, skim=skim)
                 waiting = message.role != "assistant"
         mark_read(state, messages)
@@ -307,7 +315,8 @@ class ToolSession:
             wanted = tuple(snapshot.permitted(rerank(selection), self._allow))
         before = state.bound
         if options.loading == "bind":
-            state.bound = snapshot.permitted(before, self._allow)
+            leading = wanted if starts_turn and not options.keeps_tools else ()
+            state.bound = snapshot.permitted([*leading, *before], self._allow)
         if options.loading == "bind" or not replaying:  # only a message can add to a fixed list
             state.bound = updated(
                 state.bound, self._ranked(table, wanted, require, starts_turn), options
