@@ -322,8 +322,10 @@ class ToolSession:
                 state.bound, self._ranked(table, wanted, require, starts_turn), options
             )
         is_new = starts_turn or not set(state.bound) <= {*before, *state.found}
-        if is_new or not state.selection:
-            state.selection, state.catalog = uuid4().hex, snapshot.fingerprint
+        if is_new := is_new or not state.selection:
+            # A replayed selection is never recorded, so the next real one is new as well.
+            state.selection = "" if replaying else uuid4().hex
+            state.catalog = snapshot.fingerprint
         # A record stays small, however many slots `max_tools` gives.
         rows = options.top_k or _ROWS_RECORDED
         return replace(
