@@ -14,7 +14,7 @@ from pydantic import PrivateAttr
 from graphify_core.feedback.recorder import Recorder, Sink
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.session.calls import FinishedCall, harmless
-from graphify_core.session.record import Record, flat_keys, selection_record, trace_metadata
+from graphify_core.session.record import Record, flat_keys, trace_metadata
 from graphify_core.session.selection import Selection
 
 _dispatcher = get_dispatcher(__name__)
@@ -93,7 +93,7 @@ def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | N
     if callback:
         callback._take(source)
     is_selection = isinstance(source, Selection)
-    record = selection_record(source) if isinstance(source, Selection) else source.record()
+    record = source.record()
     tags = {k: v for k, v in active_instrument_tags.get().items() if k != _QUOTING_TAG}
     token = _sources.set((source, callback))
     with harmless("Instrumentation"), instrument_tags(tags):

@@ -1,9 +1,10 @@
 """A selection as LlamaIndex nodes, which is what postprocessors and instrumentation see."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from llama_index.core import Settings
+from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
@@ -23,6 +24,17 @@ class ToolNodeRetriever(BaseRetriever):
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return _nodes(await asyncio.to_thread(self._select, query_bundle.query_str))
+
+
+def postprocessed(
+    selection: Selection, postprocessors: Sequence[BaseNodePostprocessor]
+) -> list[str]:
+    """Pass a selection through LlamaIndex's retrieval, and return the safe names that remain."""
+    bundle = QueryBundle(selection.text)
+    nodes = ToolNodeRetriever(lambda _: selection).retrieve(bundle)
+    for postprocessor in postprocessors if nodes else ():
+        nodes = postprocessor.postprocess_nodes(nodes, query_bundle=bundle)
+    return [selection.snapshot.entry(node.metadata["name"]).tool.safe_name for node in nodes]
 
 
 def _nodes(selection: Selection) -> list[NodeWithScore]:

@@ -3,25 +3,24 @@
 from typing import Any
 
 from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
-from pydantic import BaseModel, ConfigDict
 
 from graphify_core.executor import MAX_CHARS, Client, Result, Runner, runners_for
 from graphify_core.graph import ToolGraph
+from graphify_integrations.llama_index.tools import metadata_of
 
 
 class _OperationTool(AsyncBaseTool):
     """A `FunctionTool` can mark a failure only by raising."""
 
     def __init__(self, runner: Runner) -> None:
-        class Arguments(BaseModel):
-            model_config = ConfigDict(extra="allow", defer_build=True)
-
-            @classmethod
-            def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
-                return runner.parameters
-
         self._runner = runner
-        self._metadata = ToolMetadata(runner.description, runner.tool.safe_name, Arguments)
+        self._metadata = metadata_of(
+            {
+                "name": runner.tool.safe_name,
+                "description": runner.description,
+                "parameters": runner.parameters,
+            }
+        )
 
     @property
     def metadata(self) -> ToolMetadata:

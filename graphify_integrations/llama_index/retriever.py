@@ -1,54 +1,58 @@
 """`GraphifyObjectRetriever`: an agent's `tool_retriever`."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Self, Unpack
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Self, Unpack
 
-from graphify_core.session.conversation import Turn, checked_chooser, used
 from llama_index.core.objects import ObjectRetriever
 from llama_index.core.objects.fn_node_mapping import FnNodeMapping
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
-from llama_index.core.schema import BaseNode, NodeWithScore, QueryBundle, QueryType, TextNode
+from llama_index.core.schema import BaseNode, QueryBundle, QueryType, TextNode
 from llama_index.core.tools import BaseTool
 
 from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
-from graphify_core.model.limits import shorten
 from graphify_core.search.request import Allow, positive
 from graphify_core.session.allow import checked_allow
-from graphify_core.session.calls import finish
 from graphify_core.session.evidence import tool_text
-from graphify_core.session.lru import LRUCache
+from graphify_core.session.options import SessionOptions, checked_options, name_refused
 from graphify_core.session.selection import Selection
 from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
-from graphify_integrations.llama_index.events import ToolSelectorCallback, publish
+from graphify_integrations.llama_index.events import ToolSelectorCallback
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
-from graphify_integrations.llama_index.steps import Step, begin_turn, current_step, note_call
-from graphify_integrations.llama_index.tools import LLAMA_INDEX, RelayedTool
+from graphify_integrations.llama_index.selector import Queries, Selector
+from graphify_integrations.llama_index.steps import Step, current_step
+from graphify_integrations.llama_index.tools import LLAMA_INDEX
 
+Loading = Literal["auto", "bind", "dispatch"]
 
-@dataclass(frozen=True, slots=True)
-class _Run:
-    """A run's selection, and the safe names of the other tools that searches in it have found."""
-
-    selection: Selection
-    found: list[str] = field(default_factory=list)
+_DEFAULT_K = 5
 
 
 class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
-    """Gives an agent the tools that fit each of the user's turns.
+    """Gives an agent the tools that fit the conversation, before each of its model calls.
 
     Args:
         tools: LlamaIndex tools or functions, or a function that returns the current ones.
-        k: The most tools to select for a turn.
+        k: The most tools that one step or one search selects. It is 5, unless only `max_tools` is
+            given: then a step fills all those slots.
+        max_tools: The most selected tools to keep. With it, the list lasts from turn to turn and
+            changes as seldom as it can. Without it, each turn has its own list of up to twice `k`.
+        always_include: Tools of `tools`, or their names, to offer at every step.
+        search_tools: `True`, or a name, adds a tool with which the model finds more tools. Tools
+            that a result names are offered too, unless this is `False`.
+        loading: `"bind"` changes the tool list. `"dispatch"` keeps it fixed, and runs later tools
+            through one generic tool. `"auto"` is dispatch for Claude 5 and later, and else bind.
+        queries: A function, plain or async, from the conversation's `ChatMessage`s to further
+            texts to search with. It is called before each model call.
         graph: A graph to use, or a function that returns the current one. Its tools have these
             tools' names or safe names; a tool that it does not hold is always offered.
         allow: A predicate on a `Tool`, or the names of the tools that may be offered and run.
         token_budget: The most tokens that a selection's schemas may cost. The first always stays.
-        node_postprocessors: Applied to each selection, and never to a lookup by name.
+        node_postprocessors: Applied to each step's selection, and never to a lookup by name.
         callback: Gets this retriever's selection records.
         metadata: What you state about a tool, by its name.
         **options: See `GraphOptions`.
@@ -57,14 +61,20 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         ArgumentError: An argument has the wrong type or is out of range.
 
     Example:
-        >>> FunctionAgent(llm=llm, tool_retriever=GraphifyObjectRetriever.from_tools(tools, k=5))
+        >>> retriever = GraphifyObjectRetriever.from_tools(tools, max_tools=10, search_tools=True)
+        >>> FunctionAgent(llm=llm, tool_retriever=retriever)
     """
 
     def __init__(
         self,
         tools: ToolSource,
         *,
-        k: int = 5,
+        k: int | None = None,
+        max_tools: int | None = None,
+        always_include: Iterable[Any] = (),
+        search_tools: bool | str | None = None,
+        loading: Loading = "auto",
+        queries: Queries | None = None,
         graph: GraphSource | None = None,
         allow: Allow | None = None,
         token_budget: int | None = None,
@@ -77,23 +87,36 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
             raise ArgumentError("Give the tools that the agent may run.")
         if not isinstance(callback, ToolSelectorCallback | None):
             raise ArgumentError("callback must be this adapter's ToolSelectorCallback(sink).")
-        self._chooser = checked_chooser(positive("k", k), None, token_budget)
-        self._allowed = checked_allow(allow)
+        if not (queries is None or callable(queries)):
+            raise ArgumentError("queries must be a function of the conversation's messages.")
+        checked = _checked(k, max_tools, token_budget, always_include, search_tools, loading)
+        allowed = checked_allow(allow)
         self._toolbox = Toolbox(LLAMA_INDEX, tools, graph, metadata, options)
-        self._callback = callback
-        self._runs: LRUCache[_Run] = LRUCache()
         super().__init__(
-            ToolNodeRetriever(lambda query: self._choose(self._toolbox.snapshot(), [Turn(query)])),
+            ToolNodeRetriever(self._rank),
             FnNodeMapping(self._from_node, self._to_node),
             list(node_postprocessors or ()),
         )
+        self._selector = Selector(
+            checked, loading == "auto", allowed, queries, self._node_postprocessors, callback
+        )
+        snapshot = self._toolbox.first or self._toolbox.snapshot()
+        if checked.search_name and snapshot.find(checked.search_name):
+            raise name_refused(checked.search_name)
+        if unknown := [name for name in checked.always_include if not snapshot.find(name)]:
+            raise ArgumentError(f"always_include names {unknown[0]!r}, which is not in tools.")
 
     @classmethod
     def from_tools(
         cls,
         tools: ToolSource,
         *,
-        k: int = 5,
+        k: int | None = None,
+        max_tools: int | None = None,
+        always_include: Iterable[Any] = (),
+        search_tools: bool | str | None = None,
+        loading: Loading = "auto",
+        queries: Queries | None = None,
         graph: GraphSource | None = None,
         allow: Allow | None = None,
         token_budget: int | None = None,
@@ -106,6 +129,11 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         return cls(
             tools,
             k=k,
+            max_tools=max_tools,
+            always_include=always_include,
+            search_tools=search_tools,
+            loading=loading,
+            queries=queries,
             graph=graph,
             allow=allow,
             token_budget=token_budget,
@@ -122,98 +150,27 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
 
     def retrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
         """Return the tools for a request, best first; for a tool's bare name, that tool."""
-        query, step = _text(str_or_query_bundle), current_step()
-        snapshot = self._toolbox.snapshot()
-        if snapshot.find(query):
-            return self._found(self._look_up(snapshot, query), step)
-        selection = self._choose(snapshot, [Turn(query)], in_tool=step.in_tool)
-        bundle = QueryBundle(selection.request)
-        nodes = ToolNodeRetriever(lambda _: selection).retrieve(bundle)
-        return self._found(self._offer(self._settle(selection, nodes, bundle, [])), step)
+        return self._answer(self._toolbox.snapshot(), _text(str_or_query_bundle), current_step())
 
     async def aretrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
-        """Do what `retrieve` does, off the event loop. In an agent, earlier turns count too."""
+        """Do what `retrieve` does, off the event loop. In an agent, the conversation counts too."""
         query, step = _text(str_or_query_bundle), current_step()
         snapshot = await asyncio.to_thread(self._toolbox.snapshot)
+        if step.before_model:
+            return await self._selector.before_model(snapshot, query, step.run)
         if step.before_tool:
-            return await self._look_up_for_call(snapshot, query, step)
-        if snapshot.find(query) and not step.before_model:
-            return self._found(self._look_up(snapshot, query), step)
-        if step.before_model and (run := self._runs.get(step.run)):
-            held = run.selection
-            if held.request == shorten(query) and held.snapshot.fingerprint == snapshot.fingerprint:
-                held.note_reply()
-                return self._offer(held.binding(dict.fromkeys([*held.bound, *run.found])), snapshot)
-        earlier = await begin_turn(query, step) if step.before_model else []
-        turns = [*earlier, Turn(query)]
-        selection = await asyncio.to_thread(self._choose, snapshot, turns, in_tool=step.in_tool)
-        bundle = QueryBundle(selection.request)
-        nodes = await ToolNodeRetriever(lambda _: selection).aretrieve(bundle)
-        selection = await asyncio.to_thread(self._settle, selection, nodes, bundle, earlier)
-        if step.before_model and step.run:
-            selection.note_reply()
-            self._runs.put(step.run, _Run(selection))
-        return self._found(self._offer(selection), step)
+            return await self._selector.before_tool(snapshot, query, step.run)
+        return await asyncio.to_thread(self._answer, snapshot, query, step)
 
-    def _choose(
-        self, snapshot: Snapshot[BaseTool], turns: list[Turn], *, in_tool: bool = False
-    ) -> Selection:
-        selection = self._chooser.choose(snapshot, turns, self._allowed)
-        return replace(selection, trigger="search") if in_tool else selection
+    def _answer(self, snapshot: Snapshot[BaseTool], query: str, step: Step) -> list[BaseTool]:
+        if step.in_tool:
+            return self._selector.from_tool(snapshot, query, step.run)
+        if snapshot.find(query):
+            return self._selector.look_up(snapshot, query)
+        return self._selector.alone(snapshot, query)
 
-    def _found(self, tools: list[BaseTool], step: Step) -> list[BaseTool]:
-        """Offer what a search from inside a tool finds for the rest of its run."""
-        if step.in_tool and (run := self._runs.get(step.run)):
-            offered = {*run.selection.bound, *run.found}
-            names = (tool.metadata.get_name() for tool in tools)
-            indexed = run.selection.snapshot.tools
-            run.found.extend(name for name in names if name in indexed and name not in offered)
-        return tools
-
-    def _settle(
-        self,
-        selection: Selection,
-        nodes: list[NodeWithScore],
-        bundle: QueryBundle,
-        earlier: list[Turn],
-    ) -> Selection:
-        """Apply the postprocessors, keep the tools last used, and record what is offered."""
-        for postprocessor in self._node_postprocessors if nodes else ():
-            nodes = postprocessor.postprocess_nodes(nodes, query_bundle=bundle)
-        snapshot = selection.snapshot
-        kept = [snapshot.entry(node.metadata["name"]).tool.safe_name for node in nodes]
-        last = next((turn for turn in reversed(earlier) if turn.called), Turn(""))
-        recent = used(snapshot, last, self._allowed)[-self._chooser.top_k :]
-        selection = selection.binding(dict.fromkeys(kept + recent))
-        publish(selection, self._callback)
-        return selection
-
-    def _offer(self, selection: Selection, now: Snapshot[BaseTool] | None = None) -> list[BaseTool]:
-        snapshot = now or selection.snapshot
-        entries = map(snapshot.entry, selection.bound)
-        chosen = [entry.offered for entry in entries if self._allowed(entry.tool)]
-        return chosen + _unindexed(snapshot)
-
-    def _look_up(self, snapshot: Snapshot[BaseTool], name: str) -> list[BaseTool]:
-        if tool := snapshot.find(name):
-            return [snapshot.entry(name).offered] if self._allowed(tool) else []
-        return [each for each in _unindexed(snapshot) if each.metadata.name == name]
-
-    async def _look_up_for_call(
-        self, snapshot: Snapshot[BaseTool], name: str, step: Step
-    ) -> list[BaseTool]:
-        """Look a tool up, and have it report how its call ends."""
-        tools = self._look_up(snapshot, name)
-        run = self._runs.get(step.run)
-        if not (run and snapshot.find(name)):
-            return tools
-
-        async def on_end(success: bool) -> None:
-            call = finish(run.selection, name, success=success, after_search=name in run.found)
-            await asyncio.to_thread(publish, call, self._callback)
-
-        await (note_call(name) if tools else on_end(False))
-        return [RelayedTool(tool, tool.metadata.get_name(), on_end) for tool in tools]
+    def _rank(self, query: str) -> Selection:
+        return self._selector.choose(self._toolbox.snapshot(), query, self._selector.options.slots)
 
     def _from_node(self, node: BaseNode) -> BaseTool:
         return self._toolbox.snapshot().entry(node.metadata["name"]).offered
@@ -230,5 +187,40 @@ def _text(query: Any) -> str:
     return text
 
 
-def _unindexed(snapshot: Snapshot[BaseTool]) -> list[BaseTool]:
-    return [tool for tool in map(LLAMA_INDEX.adopt, snapshot.unindexed) if tool]
+def _checked(
+    k: int | None,
+    max_tools: int | None,
+    token_budget: int | None,
+    always_include: Any,
+    search_tools: bool | str | None,
+    loading: str,
+) -> SessionOptions:
+    if loading == "append":
+        raise ArgumentError(
+            "LlamaIndex's model clients cannot send the message that loading='append' needs. "
+            "Use loading='dispatch', which keeps the tool list fixed too."
+        )
+    if loading not in ("auto", "bind", "dispatch"):
+        raise ArgumentError(f"loading must be 'auto', 'bind' or 'dispatch', not {loading!r}.")
+    k = None if k is None else positive("k", k)
+    keeps_tools = max_tools is not None or loading == "dispatch"
+    if max_tools is None:
+        k = k or _DEFAULT_K
+        max_tools = 2 * k
+    elif k and positive("max_tools", max_tools) < k:
+        raise ArgumentError(f"max_tools ({max_tools}) cannot be less than k ({k}).")
+    is_one = isinstance(always_include, str) or not isinstance(always_include, Iterable)
+    options = checked_options(
+        top_k=k,
+        max_tools=max_tools,
+        token_budget=token_budget,
+        always_include=map(_name, [always_include] if is_one else always_include),
+        search_tools=search_tools,
+        loading="dispatch" if loading == "dispatch" else "bind",
+    )
+    return replace(options, keeps_tools=keeps_tools)
+
+
+def _name(tool: Any) -> Any:
+    """Return the name of a tool or a function, and anything else as it is."""
+    return tool.metadata.name if isinstance(tool, BaseTool) else getattr(tool, "__name__", tool)

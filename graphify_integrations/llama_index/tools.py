@@ -1,6 +1,7 @@
 """LlamaIndex's tools, as the core reads them."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +12,10 @@ from llama_index.core.tools import (
     ToolOutput,
     adapt_to_async_tool,
 )
+from pydantic import BaseModel, ConfigDict
 
 from graphify_core.model.errors import ArgumentError
+from graphify_core.model.result import Json
 from graphify_core.session.toolbox import Framework
 
 
@@ -61,6 +64,19 @@ class RelayedTool(FunctionTool):
             flags = (getattr(output.raw_output, key, None) for key in ("is_error", "isError"))
             await self._on_end(not (output.is_error or any(flag is True for flag in flags)))
         return output
+
+
+def metadata_of(function: Json) -> ToolMetadata:
+    """Return a function's name, description and JSON Schema as a tool's metadata."""
+
+    class Arguments(BaseModel):
+        model_config = ConfigDict(extra="allow", defer_build=True)
+
+        @classmethod
+        def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+            return dict(deepcopy(function["parameters"]))  # a model's client may write to it
+
+    return ToolMetadata(function["description"], function["name"], Arguments)
 
 
 def _adopt(item: Any) -> BaseTool:

@@ -1,0 +1,85 @@
+"""The tools that the retriever adds of its own: the search tool and the generic tool."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from llama_index.core.tools import AsyncBaseTool, ToolMetadata, ToolOutput
+from llama_index.core.workflow import Context
+
+from graphify_core.model.errors import ArgumentError
+from graphify_core.model.result import Json
+from graphify_core.session.meta_tools import DISPATCH_FUNCTION
+from graphify_integrations.llama_index.tools import RelayedTool, metadata_of
+
+# Given the generic tool's arguments, returns the real tool and its arguments, or the whole answer.
+Resolver = Callable[[dict[str, Any]], Awaitable[tuple[RelayedTool, dict[str, Any]] | ToolOutput]]
+
+
+class ListedTool(AsyncBaseTool):
+    """A definition for the model's tool list. An agent looks a tool up again before it runs it."""
+
+    def __init__(self, function: Json) -> None:
+        self._metadata = metadata_of(function)
+
+    @property
+    def metadata(self) -> ToolMetadata:
+        """The name, description and parameters."""
+        return self._metadata
+
+    def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Refuse to run."""
+        raise ArgumentError(f"Only an agent's run can call {self._metadata.name}.")
+
+    __call__ = call
+
+    async def acall(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Do what `call` does, off the event loop."""
+        return await asyncio.to_thread(self.call, *args, **kwargs)
+
+
+class SearchTool(ListedTool):
+    """Lets the model look for more tools."""
+
+    def __init__(self, function: Json, search: Callable[[str], str]) -> None:
+        super().__init__(function)
+        self._search = search
+
+    def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Search, and say what was found."""
+        query = str(args[0] if args else kwargs.get("query", ""))
+        return text_output(self._metadata.get_name(), self._search(query), {"query": query})
+
+    __call__ = call
+
+
+class DispatchTool(ListedTool):
+    """The generic tool, for one call. Its output is the real tool's."""
+
+    def __init__(self, resolve: Resolver) -> None:
+        super().__init__(DISPATCH_FUNCTION)
+        self._resolve = resolve
+
+    async def acall(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Run the tool that the arguments name, as the agent would have."""
+        resolved = await self._resolve(kwargs)
+        if isinstance(resolved, ToolOutput):
+            return resolved
+        tool, arguments = resolved
+        # An agent reads this after the call.
+        self._metadata = replace(self._metadata, return_direct=tool.metadata.return_direct)
+        if tool.requires_context and tool.ctx_param_name:
+            arguments = {**arguments, tool.ctx_param_name: Context.get_step_context()}
+        return await tool.acall(**arguments)
+
+
+def text_output(name: str, text: str, arguments: Json, *, is_error: bool = False) -> ToolOutput:
+    """Return the output of a call that the session has answered."""
+    return ToolOutput(
+        tool_name=name,
+        content=text,
+        raw_input={"kwargs": arguments},
+        raw_output=text,
+        is_error=is_error,
+    )
