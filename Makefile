@@ -57,7 +57,8 @@ compat: compat-langchain compat-llamaindex
 compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
 compat-langchain: TESTS = langchain test_mcp_tools.py
 compat-llamaindex: LOWEST = llama-index-core==0.14.7 llama-index-workflows==2.18.0 \
-	llama-index-observability-otel llama-index-tools-mcp langsmith
+	llama-index-observability-otel llama-index-tools-mcp langsmith \
+	llama-index-llms-anthropic 'anthropic<2' llama-index-llms-openai
 compat-llamaindex: TESTS = llama_index test_mcp_tools.py
 
 compat-%: $(DEMO)/.ready

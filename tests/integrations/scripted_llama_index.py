@@ -28,7 +28,7 @@ def calls(*names, **arguments):
     return ChatMessage(role="assistant", content="", additional_kwargs={"tool_calls": wanted})
 
 
-def acts(name, **arguments):
+def acts(name, /, **arguments):
     return f"Thought: I need a tool.\nAction: {name}\nAction Input: {json.dumps(arguments)}"
 
 
@@ -36,10 +36,11 @@ class Scripted(FunctionCallingLLM):
     """Replies with `reply(messages, tools)`, in the streaming form that agents ask for."""
 
     reply: Any
+    model: str = "scripted"
 
     @property
     def metadata(self):
-        return LLMMetadata(is_function_calling_model=True, is_chat_model=True)
+        return LLMMetadata(is_function_calling_model=True, is_chat_model=True, model_name=self.model)
 
     def _prepare_chat_with_tools(self, tools, chat_history=None, **kwargs):
         return {"messages": chat_history, "tools": tools}
