@@ -103,8 +103,10 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         snapshot = self._toolbox.first or self._toolbox.snapshot()
         if checked.search_name and snapshot.find(checked.search_name):
             raise name_refused(checked.search_name)
-        if unknown := [name for name in checked.always_include if not snapshot.find(name)]:
-            raise ArgumentError(f"always_include names {unknown[0]!r}, which is not in tools.")
+        others = set(map(_name, snapshot.unindexed))  # these are always offered anyway
+        for name in checked.always_include:
+            if not (snapshot.find(name) or name in others):
+                raise ArgumentError(f"always_include names {name!r}, which is not in tools.")
 
     @classmethod
     def from_tools(

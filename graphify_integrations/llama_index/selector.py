@@ -12,6 +12,7 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.tools import BaseTool, ToolOutput
 
+from graphify_core.model.errors import ArgumentError
 from graphify_core.session import meta_tools
 from graphify_core.session.allow import Allowed
 from graphify_core.session.calls import finish
@@ -34,7 +35,7 @@ from graphify_integrations.llama_index.own_tools import (
     SearchTool,
     text_output,
 )
-from graphify_integrations.llama_index.tools import LLAMA_INDEX, RelayedTool
+from graphify_integrations.llama_index.tools import LLAMA_INDEX, RelayedTool, function_of
 
 _Texts = Iterable[str] | str | None
 Queries = Callable[[list[ChatMessage]], _Texts | Awaitable[_Texts]]
@@ -73,6 +74,11 @@ class Selector:
         """Return the tool list for the running agent's next model call."""
         conversation = await Conversation.current()
         options, is_first = self._options_for(conversation), await conversation.is_first_step()
+        if options.loading == "dispatch" and snapshot.find(DISPATCH_NAME):
+            raise ArgumentError(
+                f"Dispatch needs the name {DISPATCH_NAME!r}, which one of the tools has. "
+                "Rename that tool, or use loading='bind'."
+            )
         if is_first:
             await conversation.keep_request(request)
         transcript, name = await conversation.transcript(request), conversation.agent_name
@@ -89,13 +95,14 @@ class Selector:
         selection = await asyncio.to_thread(self._select, session, transcript, queries, forced)
         if options.loading == "dispatch":
             if not had_list:
-                await dispatch.write_list(conversation, session.functions())
+                state.fixed = [*session.functions(), *map(function_of, _unindexed(snapshot))]
+                await dispatch.write_list(conversation, state.fixed)
             await dispatch.announce(conversation, selection.added, transcript.messages)
         await conversation.store_state(state)
         self._states.keep(key, state)
         offer = self._offers.put(run, _Offer(options, state.copy(), selection))
         if options.loading == "dispatch":
-            return [*map(ListedTool, session.functions()), *_unindexed(snapshot)]
+            return list(map(ListedTool, session.functions()))
         return self._tools(snapshot, offer)
 
     async def before_tool(

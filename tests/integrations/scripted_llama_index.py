@@ -40,7 +40,9 @@ class Scripted(FunctionCallingLLM):
 
     @property
     def metadata(self):
-        return LLMMetadata(is_function_calling_model=True, is_chat_model=True, model_name=self.model)
+        return LLMMetadata(
+            is_function_calling_model=True, is_chat_model=True, model_name=self.model
+        )
 
     def _prepare_chat_with_tools(self, tools, chat_history=None, **kwargs):
         return {"messages": chat_history, "tools": tools}

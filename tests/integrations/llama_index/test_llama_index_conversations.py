@@ -11,7 +11,7 @@ from scripted_llama_index import acts, calls, make_tool, make_tools, outputs, sc
 from shop import CHAIN, MUSIC, SHOP, SUPPORT
 
 from graphify_core.session.reader import ConversationReader
-from graphify_integrations import ArgumentError
+from graphify_integrations import ArgumentError, ToolGraph
 from graphify_integrations.llama_index import GraphifyObjectRetriever, ToolSelectorCallback
 from graphify_integrations.llama_index.messages import Transcript
 
@@ -281,6 +281,21 @@ async def test_with_dispatch_a_tool_that_left_the_memory_is_announced_again():
     await run.say("zip a folder", ctx=ctx)
     assert '"zip_folder"' in run.memory.get_all()[-2].content
     assert run.offered[-1] == run.offered[0]
+
+
+async def test_the_fixed_list_holds_the_tools_that_the_graph_lacks():
+    tools = [make_tool("list_cars"), make_tool("write_todos")]
+    graph = ToolGraph.from_tools([{"name": "list_cars"}])
+    run = Run("function", tools, ("write_todos", {}), graph=graph, loading="dispatch")
+    assert await run.say("list the cars") == ["ran write_todos"]
+    tools.append(make_tool("read_todos"))
+    await run.say("list them again")
+    assert run.offered == [["call_tool", "list_cars", "write_todos"]] * 3
+
+
+async def test_dispatch_refuses_a_tool_with_the_generic_tools_name():
+    with pytest.raises(ArgumentError, match="Rename that tool"):
+        await Run("function", [make_tool("call_tool")], loading="dispatch").say("call a tool")
 
 
 @pytest.mark.parametrize(
