@@ -6,12 +6,13 @@ from typing import Any, Self
 from llama_index.core.agent.react.types import ActionReasoningStep
 from llama_index.core.agent.workflow import BaseWorkflowAgent, ReActAgent
 from llama_index.core.llms import ChatMessage
+from llama_index.core.memory import Memory
 from llama_index.core.workflow import Context
 
 from graphify_core.model.limits import shorten
 from graphify_core.session.state import SessionState
 from graphify_integrations.llama_index.messages import Transcript, request_positions
-from graphify_integrations.llama_index.steps import current_agent
+from graphify_integrations.llama_index.steps import current_agent, model_input
 
 _SESSIONS_KEY = "graphify_sessions"
 _TURNS_KEY = "graphify_turns"
@@ -68,8 +69,7 @@ class Conversation:
 
     async def transcript(self, request: str) -> Transcript:
         """Return the conversation so far, given the user's latest message."""
-        memory = await self.store.get("memory", default=None)
-        history: list[ChatMessage] = await memory.aget_all() if memory else []
+        history = await self._history(request)
         requests = request_positions(history)
         if next(requests, None) is None:
             history = [*history, ChatMessage(request)]
@@ -94,6 +94,16 @@ class Conversation:
         if turns := await self.store.get(_TURNS_KEY, default=[]):
             turn = {**turns[-1], "called": [*turns[-1]["called"], name]}
             await self.store.set(_TURNS_KEY, [*turns[:-1], turn])
+
+    async def _history(self, request: str) -> list[ChatMessage]:
+        memory = await self.store.get("memory", default=None)
+        # This kind of memory is a database, which the agent has just read. After a reply that
+        # could not be parsed, the agent's input ends with a complaint and not with the request.
+        if isinstance(memory, Memory) and (sent := model_input()):
+            latest = next(request_positions(sent), None)
+            if latest is not None and request in (sent[latest].content or ""):
+                return sent
+        return await memory.aget_all() if memory else []
 
     async def _kept_turns(self) -> list[ChatMessage]:
         messages = []

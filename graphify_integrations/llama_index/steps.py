@@ -7,10 +7,12 @@ name before each tool call. The rest is read from the running workflow.
 from dataclasses import dataclass
 from typing import Any
 
-from llama_index.core.agent.workflow import BaseWorkflowAgent
+from llama_index.core.agent.workflow import AgentSetup, BaseWorkflowAgent
+from llama_index.core.llms import ChatMessage, MessageRole
 from llama_index.core.workflow import Context
 from llama_index_instrumentation.dispatcher import active_instrument_tags
 from llama_index_instrumentation.span import active_span_id
+from workflows.runtime.types.results import StepWorkerStateContextVar
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,16 @@ def current_step() -> Step:
     before_tool = event == "ToolCall" and ".call_tool-" in (active_span_id.get() or "")
     in_tool = event == "ToolCall" and not before_tool
     return Step(tags.get("llamaindex.run_id"), event == "AgentSetup", before_tool, in_tool)
+
+
+def model_input() -> list[ChatMessage]:
+    """Return the memory's messages that the running step will send, if they can be seen.
+
+    The lowest supported version of the workflow engine does not keep a step's event.
+    """
+    event = getattr(StepWorkerStateContextVar.get(None), "event", None)
+    messages = event.input if isinstance(event, AgentSetup) else []
+    return messages[1:] if messages and messages[0].role == MessageRole.SYSTEM else messages
 
 
 async def current_agent(context: Context) -> BaseWorkflowAgent | None:

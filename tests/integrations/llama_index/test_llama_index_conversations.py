@@ -5,7 +5,7 @@ import json
 import pytest
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
 from llama_index.core.llms import ChatMessage
-from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.memory import ChatMemoryBuffer, Memory
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 from scripted_llama_index import acts, calls, make_tool, make_tools, outputs, scripted
 from shop import CHAIN, MUSIC, SHOP, SUPPORT
@@ -119,6 +119,16 @@ async def test_a_step_reads_no_more_as_the_conversation_grows(kind, keeps_contex
         counts.append((len(read), len(translated)))
     assert counts[-1] == counts[12]
     assert len(read) == 4  # the last answer, the request, the call and its result
+
+
+async def test_a_reply_that_cannot_be_parsed_starts_no_turn():
+    llm, offered = scripted("Thought: hm\nAction: ???", last="Thought: ok\nAnswer: done")
+    records = []
+    retriever = GraphifyObjectRetriever(make_tools(), callback=ToolSelectorCallback(records.append))
+    agent = ReActAgent(llm=llm, tool_retriever=retriever)
+    await agent.run("zip a folder", memory=Memory.from_defaults(tokenizer_fn=str.split))
+    assert offered == [["zip_folder"]] * 2
+    assert len(records) == 1
 
 
 @every_agent
