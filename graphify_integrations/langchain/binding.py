@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
 from graphify_core.session.calls import logger
@@ -13,13 +15,18 @@ from graphify_core.session.lru import LRUCache
 from graphify_core.session.selection import Selection
 from graphify_core.session.snapshot import Entry, Snapshot
 from graphify_core.session.state import SessionState
-from graphify_integrations.langchain.selector import Catalog, ModelCall, Selector, Step
+from graphify_integrations.langchain.definitions import take_cache_mark, with_cache_mark
+from graphify_integrations.langchain.model_call import Catalog, ModelCall
+from graphify_integrations.langchain.own_tools import NO_TOOLS
+from graphify_integrations.langchain.queries import Texts
+from graphify_integrations.langchain.selector import Selector, Step
 from graphify_integrations.langchain.tools import warn_of_absent
 
 # It holds the session's state, and under "withheld" the indexed tools that an earlier middleware
 # took out of the request. It is checkpointed and traced, so it holds no text of the user's.
 STATE_KEY = "graphify_binding"
 _SPLITS_KEPT = 16
+_PROVIDER_SEARCH_ERROR = "ProviderToolSearchMiddleware: searchable_tools references"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +40,20 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class _Split:
-    """A request's tools: all, by name, those that pass through, and the catalog's that it lacks."""
+    """A request's tools, sorted.
+
+    Attributes:
+        tools: All of them, held so that their ids are not used again.
+        present: Those that are no dicts, by name.
+        passed: Those that are not indexed.
+        left_to_provider: The indexed ones that a provider's own search is to find.
+        withheld: The indexed ones that are not to be selected: those, and any that it lacks.
+    """
 
     tools: tuple[Any, ...]
     present: dict[str, BaseTool]
     passed: list[Any]
+    left_to_provider: list[str]
     withheld: list[str]
 
 
@@ -51,6 +67,7 @@ class Binder:
         self._registered = None if first is None else {id(each.given) for each in first.values()}
         self._selections: LRUCache[Selection] = LRUCache()
         self._splits: LRUCache[_Split] = LRUCache(_SPLITS_KEPT)
+        self._left_to_provider: frozenset[str] = frozenset()
         self._warned = False
 
     def snapshot(self, agents_tools: Sequence[Any]) -> Snapshot[BaseTool]:
@@ -66,10 +83,11 @@ class Binder:
         """Say whether a tool of this name is, or once was, in the catalog."""
         return name in self._toolbox.seen
 
-    def plan(self, request: ModelRequest[Any]) -> Plan:
+    def plan(self, request: ModelRequest[Any], config: RunnableConfig, queries: Texts) -> Plan:
         """Select for a model call, and put the thread's tools in the request."""
-        snapshot = self.snapshot(request.tools)
-        split = self._split(snapshot, request.tools)
+        tools, cache_mark = take_cache_mark(request.tools)
+        snapshot = self.snapshot(tools)
+        split = self._split(snapshot, tools)
 
         def tool_for(name: str) -> BaseTool:
             """Prefer the request's own tool, which an earlier middleware may have changed."""
@@ -78,28 +96,49 @@ class Binder:
             return split.present[name] if as_given else entry.offered
 
         state: Any = request.state
-        allow = self._selector.allow_for(getattr(request.runtime, "context", None), split.withheld)
+        context, output = getattr(request.runtime, "context", None), request.response_format
+        left = snapshot.permitted(split.left_to_provider, self._selector.allow_for(context))
         given = ModelCall(
             request.model,
             request.messages,
-            split.passed,
+            [*split.passed, *map(tool_for, left)],
             request.tool_choice,
             request.model_settings,
+            config,
+            later_tools=len(getattr(output, "schema_specs", [output])) if output else 0,
         )
         step = self._selector.step(
             given,
-            Catalog(snapshot, allow, tool_for),
+            Catalog(snapshot, self._selector.allow_for(context, split.withheld), tool_for),
             state.get("messages") or request.messages,
+            queries,
             state.get(STATE_KEY),
         )
         binding = {**step.state.to_dict(), "withheld": split.withheld}
         self._selections.put(_step_key(binding), step.selection)
+        tools = list(step.call.tools)
+        if not tools and output and not isinstance(output, ToolStrategy):
+            tools = [NO_TOOLS]  # LangChain would send an empty list, which providers refuse
         narrowed = request.override(
-            tools=list(step.call.tools),
+            messages=list(step.call.messages),
+            tools=with_cache_mark(tools, cache_mark),
             tool_choice=step.call.tool_choice,
             model_settings=dict(step.call.settings),
         )
         return Plan(narrowed, step, binding)
+
+    def leave_to_provider(self, error: ValueError, plan: Plan) -> bool:
+        """Learn which tools a later `ProviderToolSearchMiddleware` needs in every request.
+
+        Its error is the only sign of them. Return whether planning again would mend it.
+        """
+        if not str(error).startswith(_PROVIDER_SEARCH_ERROR):
+            return False
+        names = set(str(error).rpartition(": ")[2].split(", "))
+        if not names <= plan.step.selection.snapshot.ids.keys():
+            return False
+        self._left_to_provider |= names
+        return not names.issubset(plan.binding["withheld"])
 
     def selection_of(self, state: Any, snapshot: Snapshot[BaseTool], context: Any) -> Selection:
         """Return the selection that a call follows; if another process made it, make it again."""
@@ -119,13 +158,15 @@ class Binder:
     def _split(self, snapshot: Snapshot[BaseTool], tools: Sequence[Any]) -> _Split:
         """Sort a request's tools. An agent brings the same ones each time, so this is kept."""
         seen = self._toolbox.seen
-        key = (snapshot, len(seen), tuple(map(id, tools)))
+        key = (snapshot, len(seen), self._left_to_provider, tuple(map(id, tools)))
         if split := self._splits.get(key):
             return split
         present = {tool.name: tool for tool in tools if not isinstance(tool, dict)}
         passed = [tool for tool in tools if isinstance(tool, dict) or tool.name not in seen]
         warn_of_absent(self._selector.options.always_include, snapshot, passed)
-        split = _Split(tuple(tools), present, passed, self._withheld(snapshot, present))
+        withheld = self._withheld(snapshot, present)
+        left = sorted(self._left_to_provider.intersection(snapshot.ids).difference(withheld))
+        split = _Split(tuple(tools), present, passed, left, [*withheld, *left])
         return self._splits.put(key, split)
 
     def _withheld(self, snapshot: Snapshot[BaseTool], present: dict[str, BaseTool]) -> list[str]:

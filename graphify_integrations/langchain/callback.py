@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Lock, get_ident
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +22,7 @@ from graphify_core.feedback.store import FeedbackStore
 from graphify_core.ingest.sources.values import as_mapping
 from graphify_core.session.calls import FinishedCall, finish, harmless
 from graphify_core.session.lru import LRUCache
+from graphify_core.session.messages import ToolCall, unwrap_dispatch
 from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import Selection
 from graphify_integrations.langchain.messages import is_pause, succeeded
@@ -28,21 +30,39 @@ from graphify_integrations.langchain.messages import is_pause, succeeded
 _NO_RUN = UUID(int=0)
 _RUNS_KEPT = 10_000
 _SELECTIONS_PER_RUN = 8
+_CALLS_PER_ID = 64
 
 
 @dataclass(frozen=True, slots=True)
 class Watched:
-    """A selection, the handlers that saw it, and its tools that came from the model's search."""
+    """A selection that calls may follow.
+
+    Attributes:
+        selection: The selection.
+        handlers: The handlers that saw it.
+        after_search: Its tools that the model only has because it searched.
+    """
 
     selection: Selection
     handlers: list[BaseCallbackHandler]
     after_search: Sequence[str] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    """A call that a model asked for, with what tells it from others that have the same id."""
+
+    watched: Watched
+    arguments: Any
+    thread: int
+
+
 # Runs with no parent in common are tied together by the thread or task that makes them.
 _latest: ContextVar[Watched | None] = ContextVar("graphify_latest", default=None)
 # The id of the call that the middleware is running, and will report itself.
 _reported: ContextVar[str | None] = ContextVar("graphify_reported", default=None)
+
+_asking = Lock()
 
 
 class ToolSelectorCallback(BaseCallbackHandler):
@@ -68,8 +88,10 @@ class ToolSelectorCallback(BaseCallbackHandler):
         self._recorder = Recorder(sink, store)
         self._parents: LRUCache[UUID] = LRUCache(_RUNS_KEPT)
         self._within: LRUCache[list[Watched]] = LRUCache()
-        # By selection id, then by the model run that it was bound to, then by that run's calls.
+        # By selection id, and then by the model run that it was bound to.
         self._linked: LRUCache[Watched] = LRUCache()
+        # By a call's name and id. Some models number their calls, so conversations share ids.
+        self._asked: LRUCache[list[_Asked]] = LRUCache()
         self._running: LRUCache[tuple[Watched, str]] = LRUCache(_RUNS_KEPT)
 
     def on_chain_start(
@@ -100,7 +122,7 @@ class ToolSelectorCallback(BaseCallbackHandler):
             watched.selection.note_reply()
             for generation in (each for batch in response.generations for each in batch):
                 for call in getattr(getattr(generation, "message", None), "tool_calls", ()):
-                    self._linked.put((call["name"], call["id"]), watched)
+                    self._note_asked(watched, ToolCall(call["name"], call["args"], call["id"]))
 
     def on_tool_start(
         self,
@@ -109,13 +131,15 @@ class ToolSelectorCallback(BaseCallbackHandler):
         run_id: UUID,
         parent_run_id: UUID | None = None,
         tool_call_id: str | None = None,
+        inputs: dict[str, Any] | None = None,
         **kwargs: Any,
     ) -> None:
         """Find the selection that a call follows."""
         self.on_chain_start(run_id=run_id, parent_run_id=parent_run_id)
         if tool_call_id is None or tool_call_id != _reported.get():
             name = serialized.get("name", "")
-            if watched := self._selection_for(name, tool_call_id, run_id):
+            linked = self._take_asked(name, tool_call_id, inputs)
+            if watched := self._selection_for(name, linked, run_id):
                 self._running.put(run_id, (watched, name))
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
@@ -138,12 +162,32 @@ class ToolSelectorCallback(BaseCallbackHandler):
             self._recorder.finished(call)
             _trace(call, ensure_config().get("callbacks") or watched.handlers)
 
-    def _selection_for(self, name: str, call_id: str | None, run: UUID | None) -> Watched | None:
+    def _note_asked(self, watched: Watched, call: ToolCall) -> None:
+        if not watched.selection.snapshot.find(call.name):
+            call = unwrap_dispatch(call)
+        with _asking:
+            earlier = self._asked.get((call.name, call.id)) or []
+            asked = _Asked(watched, call.arguments, get_ident())
+            self._asked.put((call.name, call.id), [*earlier, asked][-_CALLS_PER_ID:])
+
+    def _take_asked(self, name: str, call_id: str | None, arguments: Any) -> Watched | None:
+        """Return the selection of the most alike call that is waiting, or of the oldest of them."""
+        thread = get_ident()
+
+        def likeness(asked: _Asked) -> tuple[bool, ...]:
+            return asked.arguments == arguments, asked.thread == thread
+
+        with _asking:
+            waiting = self._asked.get((name, call_id)) or []
+            best = max(waiting, key=likeness, default=None)
+            waiting[:] = [each for each in waiting if each is not best]
+        return best.watched if best else None
+
+    def _selection_for(self, name: str, linked: Watched | None, run: UUID | None) -> Watched | None:
         def offers(watched: Watched) -> bool:
             tool = watched.selection.snapshot.find(name)
             return tool is not None and tool.safe_name in watched.selection.bound
 
-        linked = self._linked.pop((name, call_id))
         for ancestor in self._ancestors(run):
             near = self._within.get(ancestor) or []
             if holding := [each for each in near if each.selection.snapshot.find(name)]:

@@ -1,9 +1,15 @@
 """What the adapters read from LangChain's messages and tool outputs."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
+
+
+def as_messages(given: Sequence[Any]) -> Sequence[BaseMessage]:
+    """Return messages as objects. Checking each type once is faster than converting each."""
+    are_objects = all(issubclass(kind, BaseMessage) for kind in set(map(type, given)))
+    return given if are_objects else convert_to_messages(given)
 
 
 def fingerprint(message: Any) -> Hashable:

@@ -1,6 +1,7 @@
 """`ToolSelectorMiddleware`: the right few tools for each model call of a `create_agent` agent."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import (
@@ -16,9 +17,9 @@ from langchain.agents.middleware import (
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import ensure_config, run_in_executor
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from langgraph.types import Command
 
 from graphify_core.ingest.options import GraphOptions
@@ -26,19 +27,21 @@ from graphify_core.model.errors import ArgumentError
 from graphify_core.session.allow import Allowed, Policy
 from graphify_core.session.calls import finish, harmless
 from graphify_core.session.lru import LRUCache
-from graphify_core.session.meta_tools import SEARCH_DESCRIPTION, refusal
+from graphify_core.session.messages import DISPATCH_NAME
 from graphify_core.session.options import checked_options
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.binding import STATE_KEY, Binder, Plan, found_by_search
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
 from graphify_integrations.langchain.messages import is_pause, succeeded
 from graphify_integrations.langchain.own_tools import (
-    found_artifact,
     is_unknown_tool_reply,
+    refusal,
     search_result,
+    search_tool,
 )
+from graphify_integrations.langchain.queries import Queries, aask, ask, checked_queries
 from graphify_integrations.langchain.runs import apublish, publish
-from graphify_integrations.langchain.selector import Selector
+from graphify_integrations.langchain.selector import Loading, Selector
 from graphify_integrations.langchain.tools import LANGCHAIN
 
 Reply = ToolMessage | Command[Any]
@@ -66,6 +69,11 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         max_tools: The most selected tools that a thread keeps; 20, or four times `top_k`.
         token_budget: The most tokens that one selection's schemas may cost.
         search_tools: Whether the model may search for more tools, or a name for that tool.
+        loading: How new tools reach the model. `"bind"` changes the tool list. `"append"` sends
+            them in the provider's own message, and `"dispatch"` runs them through one generic
+            tool; both keep the list fixed. `"auto"` appends where the model can, and else binds.
+        queries: A sync or async function of the agent's state. It is called before each model
+            call, and returns further text to search with: a string, a list or `None`.
         metadata: What you state about a tool, by its name.
         **options: See `GraphOptions`.
 
@@ -91,6 +99,8 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         max_tools: int | None = None,
         token_budget: int | None = None,
         search_tools: bool | str = True,
+        loading: Loading = "auto",
+        queries: Queries | None = None,
         metadata: Metadata | None = None,
         **options: Unpack[GraphOptions],
     ) -> None:
@@ -105,7 +115,8 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             search_tools=search_tools,
         )
         toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
-        self._selector = Selector(toolbox, checked, allow)
+        self._selector = Selector(toolbox, checked, allow, loading, max_tools or top_k)
+        self._queries = checked_queries(queries)
         self._binder = Binder(self._selector, supplies_all=callable(tools))
         self._watchers: LRUCache[list[BaseCallbackHandler]] = LRUCache()
         self.tools = [self._search_tool(checked.search_name)] if checked.search_name else []
@@ -114,10 +125,17 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ExtendedModelResponse[Any]:
         """Call the model with the thread's tools."""
-        plan = self._binder.plan(request)
-        if plan.step.selection.is_new:
-            publish(plan.step.selection, ensure_config(), own=self._models_callbacks(plan))
-        return _with_state(handler(plan.request), plan)
+        config = ensure_config()
+        queries = ask(self._queries, request.state) if self._queries else None
+        while True:
+            plan = self._binder.plan(request, config, queries)
+            if plan.step.selection.is_new:
+                publish(plan.step.selection, config, own=self._models_callbacks(plan))
+            try:
+                return _finished(handler(plan.request), plan)
+            except ValueError as error:
+                if not self._binder.leave_to_provider(error, plan):
+                    raise
 
     async def awrap_model_call(
         self,
@@ -125,10 +143,17 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ExtendedModelResponse[Any]:
         """Call the model with the thread's tools, selecting off the event loop."""
-        plan = await run_in_executor(None, self._binder.plan, request)
-        if plan.step.selection.is_new:
-            await apublish(plan.step.selection, ensure_config(), own=self._models_callbacks(plan))
-        return _with_state(await handler(plan.request), plan)
+        config = ensure_config()
+        queries = await aask(self._queries, request.state) if self._queries else None
+        while True:
+            plan = await run_in_executor(None, self._binder.plan, request, config, queries)
+            if plan.step.selection.is_new:
+                await apublish(plan.step.selection, config, own=self._models_callbacks(plan))
+            try:
+                return _finished(await handler(plan.request), plan)
+            except ValueError as error:
+                if not self._binder.leave_to_provider(error, plan):
+                    raise
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]
@@ -170,7 +195,9 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         name, binder = request.tool_call["name"], self._binder
         snapshot = binder.snapshot(request.runtime.tools)
         if snapshot.find(name) is None:
-            return None if binder.indexes(name) else request
+            # A generic call is still there only if it names no tool.
+            is_generic = name == DISPATCH_NAME and self._selector.loading == "dispatch"
+            return None if is_generic or binder.indexes(name) else request
         entry = snapshot.entry(name)
         allow = self._selector.allow_for(request.runtime.context)
         if allow is not None and not allow(entry.tool):
@@ -188,15 +215,7 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             allow = self._findable(runtime)
             snapshot = self._binder.snapshot(runtime.tools)
             self._report(request, success=False, refused=True)
-            name, call_id = request.tool_call["name"], request.tool_call["id"] or ""
-            text, nearest = refusal(name, snapshot, allow, self._selector.options.search_name)
-            return ToolMessage(
-                text,
-                name=name,
-                tool_call_id=call_id,
-                status="error",
-                artifact=found_artifact(nearest),
-            )
+            return refusal(request.tool_call, self._selector, snapshot, allow)
         self._report(request, success=succeeded(reply))
         return reply
 
@@ -229,13 +248,15 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             publish(selection, ensure_config(), own=self._watching(runtime.state))
             return search_result(selection)
 
-        return StructuredTool.from_function(
-            search,
-            name=name,
-            description=SEARCH_DESCRIPTION,
-            response_format="content_and_artifact",
-        )
+        return search_tool(self._selector, name, search)
 
 
-def _with_state(response: ModelResponse[Any], plan: Plan) -> ExtendedModelResponse[Any]:
+def _finished(response: ModelResponse[Any], plan: Plan) -> ExtendedModelResponse[Any]:
+    if fixed_list := plan.step.fixed_list:
+        result = list(response.result)
+        replies = [(at, each) for at, each in enumerate(result) if isinstance(each, AIMessage)]
+        for at, reply in replies:
+            is_first = at == replies[0][0]
+            result[at] = fixed_list.finished(reply) if is_first else fixed_list.unwrapped(reply)
+        response = replace(response, result=result)
     return ExtendedModelResponse(response, Command(update={STATE_KEY: plan.binding}))

@@ -1,12 +1,18 @@
 """`ToolSelectorRunnable`: a chat model that is given the right tools on each call."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from typing import Annotated, Any, Unpack
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
 from langchain_core.prompt_values import PromptValue
-from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, run_in_executor
+from langchain_core.runnables import (
+    Runnable,
+    RunnableConfig,
+    RunnableLambda,
+    ensure_config,
+    run_in_executor,
+)
 from langchain_core.tools import BaseTool
 
 from graphify_core.ingest.options import GraphOptions
@@ -18,8 +24,19 @@ from graphify_core.session.snapshot import Entry
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
+from graphify_integrations.langchain.messages import as_messages
+from graphify_integrations.langchain.model_call import Catalog, ModelCall
+from graphify_integrations.langchain.own_tools import (
+    Reply,
+    generic_tool,
+    search_result,
+    search_tool,
+)
+from graphify_integrations.langchain.providers import channel_for
+from graphify_integrations.langchain.queries import Queries, Texts, aask, ask, checked_queries
+from graphify_integrations.langchain.replies import FixedListCall
 from graphify_integrations.langchain.runs import apublish, publish
-from graphify_integrations.langchain.selector import Catalog, ModelCall, Selector, Step
+from graphify_integrations.langchain.selector import Loading, Selector, Step
 from graphify_integrations.langchain.tools import (
     BINDABLE,
     warn_of_absent,
@@ -46,6 +63,13 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         always_include: The names of tools to bind on every call.
         max_tools: The most selected tools to keep bound; 20, or four times `top_k`.
         token_budget: The most tokens that one selection's schemas may cost.
+        search_tools: `True` adds a search tool, and a string also names it. `None` adds none, and
+            `False` also stops a tool from being offered because a result names it.
+        loading: How new tools reach the model. `"bind"` changes the tool list. `"append"` sends
+            them in the provider's own message, and `"dispatch"` runs them through one generic
+            tool; both keep the list fixed. `"auto"` appends where the model can, and else binds.
+        queries: A sync or async function of the messages. It is called before each model
+            call, and returns further text to search with: a string, a list or `None`.
         metadata: What you state about a tool, by its name.
         **options: See `GraphOptions`.
 
@@ -67,6 +91,9 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         always_include: Iterable[str | BaseTool] = (),
         max_tools: int | None = None,
         token_budget: int | None = None,
+        search_tools: bool | str | None = None,
+        loading: Loading = "auto",
+        queries: Queries | None = None,
         metadata: Metadata | None = None,
         **options: Unpack[GraphOptions],
     ) -> None:
@@ -78,9 +105,15 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
             max_tools=max_tools,
             token_budget=token_budget,
             always_include=always_include,
+            search_tools=search_tools,
         )
         self._toolbox = Toolbox(BINDABLE, tools, graph, metadata, options)
-        self._selector = Selector(self._toolbox, checked, allow)
+        self._selector = Selector(self._toolbox, checked, allow, loading, max_tools or top_k)
+        self._queries = checked_queries(queries)
+        self._search = [self._search_tool(checked.search_name)] if checked.search_name else []
+        self._generic = [generic_tool(self._selector)] if loading == "dispatch" else []
+        if loading == "append" and isinstance(model, BaseChatModel):
+            channel_for([model], loading)  # raises now, and not at the first call
         # A lambda that returns a Runnable has it called, which the base class's types leave out.
         bind: Any = self._bind
         abind: Any = self._abind
@@ -91,12 +124,25 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         """The current tools under the names that the model is given, for a `ToolNode`.
 
         Each refuses to run where `allow` denies it. Bare schemas cannot run, and are left out.
+        The search tool and the generic tool come last, if there are any.
         """
         snapshot = self._toolbox.snapshot()
         entries = map(snapshot.entry, snapshot.ids)
         indexed = [self._guarded(each) for each in entries if isinstance(each.offered, BaseTool)]
         others = map(BINDABLE.adopt, snapshot.unindexed)
-        return [*indexed, *(each for each in others if isinstance(each, BaseTool))]
+        runnable = (each for each in others if isinstance(each, BaseTool))
+        return [*indexed, *runnable, *self._search, *self._generic]
+
+    def _search_tool(self, name: str) -> BaseTool:
+        def search(
+            query: Annotated[str, "What the tool must do."], config: RunnableConfig
+        ) -> Reply:
+            allow = self._selector.allow_for(config)
+            selection = self._selector.session(self._toolbox.snapshot(), allow).search(query)
+            publish(selection, ensure_config(), own=callbacks_of(self._model))
+            return search_result(selection)
+
+        return search_tool(self._selector, name, search)
 
     def _guarded(self, entry: Entry[BaseTool]) -> BaseTool:
         def allows(config: RunnableConfig) -> bool:
@@ -106,7 +152,9 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         return guarded(entry.offered, allows) if self._selector.has_policy else entry.offered
 
     def _bind(self, input: LanguageModelInput, config: RunnableConfig, **kwargs: Any) -> Model:
-        step, model = self._select(_messages(input), config, kwargs)
+        messages = _messages(input)
+        queries = ask(self._queries, as_messages(messages)) if self._queries else None
+        step, model = self._select(messages, queries, config, kwargs)
         own, found = callbacks_of(self._model), step.state.after_search
         publish(step.selection, config, own=own, after_search=found)
         return model
@@ -114,23 +162,34 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
     async def _abind(
         self, input: LanguageModelInput, config: RunnableConfig, **kwargs: Any
     ) -> Model:
-        step, model = await run_in_executor(None, self._select, _messages(input), config, kwargs)
+        messages = _messages(input)
+        queries = await aask(self._queries, as_messages(messages)) if self._queries else None
+        step, model = await run_in_executor(None, self._select, messages, queries, config, kwargs)
         own, found = callbacks_of(self._model), step.state.after_search
         await apublish(step.selection, config, own=own, after_search=found)
         return model
 
     def _select(
-        self, messages: Sequence[Any], config: RunnableConfig, settings: dict[str, Any]
+        self,
+        messages: Sequence[Any],
+        queries: Texts,
+        config: RunnableConfig,
+        settings: dict[str, Any],
     ) -> tuple[Step, Model]:
         snapshot, selector = self._toolbox.snapshot(), self._selector
-        warn_of_absent(selector.options.always_include, snapshot, snapshot.unindexed)
+        others = [*snapshot.unindexed, *self._search]
+        warn_of_absent(selector.options.always_include, snapshot, others)
         allow, choice = selector.allow_for(config), settings.pop("tool_choice", None)
         step = selector.step(
-            ModelCall(self._model, messages, snapshot.unindexed, choice, settings),
+            ModelCall(self._model, messages, others, choice, settings, config),
             Catalog(snapshot, allow, lambda name: snapshot.entry(name).offered),
             messages,
+            queries,
         )
-        return step, _bound(step.call).with_config(metadata=flat_keys(step.selection.record()))
+        model = _bound(step.call).with_config(metadata=flat_keys(step.selection.record()))
+        if step.fixed_list:
+            model = FixedListCall(model, step.call.messages, step.fixed_list)
+        return step, model
 
 
 def _bound(call: ModelCall) -> Model:

@@ -92,18 +92,29 @@ def read_message(item: Any) -> list[Message]:
 
 
 def unwrap_dispatch(call: ToolCall) -> ToolCall:
-    """Return the real call inside a call of the generic tool, and any other call as it is."""
+    """Return the real call inside a call of the generic tool, and any other call as it is.
+
+    A generic call whose arguments are not one JSON object is also left as it is, so that the tool
+    does not run as if it had been given none.
+    """
     if call.name != DISPATCH_NAME or not isinstance(name := call.arguments.get("name"), str):
         return call
-    return ToolCall(name, as_arguments(call.arguments.get("arguments")), call.id)
+    arguments = _decoded(call.arguments.get("arguments") or {})
+    is_whole = isinstance(arguments, Mapping) and call.arguments.keys() <= {"name", "arguments"}
+    return ToolCall(name, arguments, call.id) if is_whole else call
 
 
 def as_arguments(given: Any) -> Mapping[str, Any]:
     """Return a call's arguments, which may be JSON text. Anything but an object gives none."""
+    arguments = _decoded(given)
+    return arguments if isinstance(arguments, Mapping) else {}
+
+
+def _decoded(given: Any) -> Any:
     if isinstance(given, str):
         with suppress(ValueError, RecursionError):
-            given = json.loads(given)
-    return given if isinstance(given, Mapping) else {}
+            return json.loads(given)
+    return given
 
 
 def _as_fields(value: Any) -> Mapping[str, Any]:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from rapidfuzz import fuzz, process, utils
@@ -34,6 +36,9 @@ DISPATCH_FUNCTION: Json = {
     },
 }
 ANNOUNCEMENT = f"More tools are available. Run one with {DISPATCH_NAME}. Their definitions are:"
+MALFORMED_DISPATCH = (
+    f"Nothing was run. {DISPATCH_NAME} takes a tool's name, and its arguments as one JSON object."
+)
 
 _MOST_AREAS = 25
 _LONGEST_AREA = 24
@@ -43,25 +48,34 @@ _NEAREST = 3
 _MISSPELLING = 80  # how alike, in percent, a name and its misspelling are
 
 
-def search_function(name: str, snapshot: Snapshot[Any], allow: Allowed | None) -> Json:
+def search_function(name: str, snapshot: Snapshot[Any] | None, allow: Allowed | None) -> Json:
     """Return the search tool's definition. It names the areas that hold an allowed tool."""
-    areas = []
-    for area, tool_ids in snapshot.areas.items():
-        if allow is None or any(map(allow, map(snapshot.graph.pipeline.index.tool, tool_ids))):
-            # A catalog wrote this, so only its words are passed on.
-            areas.append(" ".join(words(area))[:_LONGEST_AREA])
-        if len(areas) > _MOST_AREAS:
-            areas[-1] = "and more"
-            break
-    listed = ", ".join(dict.fromkeys(filter(None, areas)))
-    query = {"type": "string", "description": "What the tool must do."}
+    listed = _area_names(_areas(snapshot, allow)) if snapshot else ""
+    query = {"description": "What the tool must do.", "type": "string"}
     return {
         "name": name,
         "description": f"{SEARCH_DESCRIPTION} There are tools for: {listed}."
         if listed
         else SEARCH_DESCRIPTION,
-        "parameters": {"type": "object", "properties": {"query": query}, "required": ["query"]},
+        "parameters": {"properties": {"query": query}, "required": ["query"], "type": "object"},
     }
+
+
+def _areas(snapshot: Snapshot[Any], allow: Allowed | None) -> tuple[str, ...]:
+    """Return the largest areas that hold an allowed tool, and one more than can be named."""
+    tool = snapshot.graph.pipeline.index.tool
+    areas = snapshot.areas.items()
+    open_ = (area for area, ids in areas if allow is None or any(map(allow, map(tool, ids))))
+    return tuple(islice(open_, _MOST_AREAS + 1))
+
+
+@lru_cache(maxsize=256)
+def _area_names(areas: tuple[str, ...]) -> str:
+    # A catalog wrote these, so only their words are passed on.
+    names = [" ".join(words(area))[:_LONGEST_AREA] for area in areas[:_MOST_AREAS]]
+    if len(areas) > _MOST_AREAS:
+        names.append("and more")
+    return ", ".join(dict.fromkeys(filter(None, names)))
 
 
 def search_reply(tools: Sequence[Tool], *, dispatched: bool = False) -> str:
@@ -77,7 +91,15 @@ def search_reply(tools: Sequence[Tool], *, dispatched: bool = False) -> str:
 def announcement(tools: Iterable[Tool]) -> str:
     """Describe tools that the model can only reach through the generic tool."""
     functions = (json.dumps(t.to_function(), ensure_ascii=False, default=str) for t in tools)
-    return "\n".join([ANNOUNCEMENT, *functions])
+    return announcement_of(list(functions))
+
+
+def announcement_of(definitions: Sequence[str], forced: Sequence[str] = ()) -> str:
+    """Do what `announcement` does with definitions in JSON, and name the tools to call next."""
+    lines = [ANNOUNCEMENT, *definitions] if definitions else []
+    if forced:
+        lines.append(f"In your next reply, use {DISPATCH_NAME} only to run: {', '.join(forced)}.")
+    return "\n".join(lines)
 
 
 def unavailable(name: str) -> str:

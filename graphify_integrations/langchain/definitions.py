@@ -1,0 +1,99 @@
+"""A tool's definition as JSON text, which can be stored, compared and bound again."""
+
+import json
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from graphify_core.session.lru import LRUCache
+
+_DEFERRED = "defer_loading"
+_CACHE_MARK = "cache_control"
+
+# By the id of a tool, which is held too so that its id is not used again.
+_definitions: LRUCache[tuple[Any, str]] = LRUCache(4096)
+_unmarked: LRUCache[BaseTool] = LRUCache(64)
+
+
+def definition_of(tool: Any, strict: bool | None = None) -> str:
+    """Return a tool's name, description, parameters and any provider's `extras`."""
+    key = (id(tool), strict)
+    if held := _definitions.get(key):
+        return held[1]
+    converted = convert_to_openai_tool(tool, strict=strict)
+    function = converted.get("function", converted)
+    definition = {"name": function["name"], "description": "", **function}
+    extras = {k: v for k, v in _extras(tool).items() if k not in (_DEFERRED, _CACHE_MARK)}
+    if extras:
+        definition["extras"] = extras
+    return _definitions.put(key, (tool, as_text(definition)))[1]
+
+
+def as_text(definition: Mapping[str, Any]) -> str:
+    """Write a definition as JSON, keeping the order of its keys."""
+    return json.dumps(definition, ensure_ascii=False, default=str)
+
+
+@lru_cache(maxsize=1024)
+def bindable(text: str) -> Any:
+    """Return a tool that has a definition, for `bind_tools`. It cannot run."""
+    definition = json.loads(text)
+    extras = definition.pop("extras", None)
+    if "type" in definition:  # one of a provider's own kinds of tool
+        return definition
+    if "strict" in definition or not definition.get("parameters"):
+        return {"type": "function", "function": definition}
+    return StructuredTool(
+        name=definition["name"],
+        description=definition["description"],
+        args_schema=definition["parameters"],
+        extras=extras,
+    )
+
+
+def name_of(tool: Any) -> str | None:
+    """Return the name of a tool or a tool dict."""
+    if isinstance(tool, Mapping):
+        name: str | None = tool.get("function", tool).get("name")
+        return name
+    return getattr(tool, "name", None)
+
+
+def undeferred(tool: Any) -> Any:
+    """Return a tool without the flag that asks a provider to hide it from the model."""
+    if isinstance(tool, dict) and _DEFERRED in tool:
+        return {key: value for key, value in tool.items() if key != _DEFERRED}
+    return _without_extra(tool, _DEFERRED) if _DEFERRED in _extras(tool) else tool
+
+
+def take_cache_mark(tools: list[Any]) -> tuple[list[Any], Any]:
+    """Take off the cache breakpoint that a prompt caching middleware puts on the last tool.
+
+    That middleware makes a new copy of the tool for each call. The same unmarked tool is returned
+    for all of them, so that the list is recognised.
+    """
+    if not (tools and (mark := _extras(tools[-1]).get(_CACHE_MARK))):
+        return tools, None
+    tool = _without_extra(tools[-1], _CACHE_MARK)
+    key = (repr(tool.extras), *(id(v) for k, v in vars(tool).items() if k != "extras"))
+    return [*tools[:-1], _unmarked.get(key) or _unmarked.put(key, tool)], mark
+
+
+def with_cache_mark(tools: list[Any], mark: Any) -> list[Any]:
+    """Put a cache breakpoint back, on the tool that is now the last."""
+    if not (mark and tools and isinstance(tools[-1], BaseTool)):
+        return tools
+    extras = {**_extras(tools[-1]), _CACHE_MARK: mark}
+    return [*tools[:-1], tools[-1].model_copy(update={"extras": extras})]
+
+
+def _extras(tool: Any) -> Mapping[str, Any]:
+    return getattr(tool, "extras", None) or {}
+
+
+def _without_extra(tool: BaseTool, key: str) -> BaseTool:
+    extras = {name: value for name, value in _extras(tool).items() if name != key}
+    return tool.model_copy(update={"extras": extras})
