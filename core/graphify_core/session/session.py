@@ -18,7 +18,13 @@ from graphify_core.session import meta_tools
 from graphify_core.session.active_tools import Ranked, updated
 from graphify_core.session.allow import Allowed
 from graphify_core.session.cursor import mark_read, unread, user_texts
-from graphify_core.session.messages import ToolCall, as_arguments, read_message, unwrap_dispatch
+from graphify_core.session.messages import (
+    DISPATCH_NAME,
+    ToolCall,
+    as_arguments,
+    read_message,
+    unwrap_dispatch,
+)
 from graphify_core.session.options import Loading, SessionOptions, checked_options, name_refused
 from graphify_core.session.reader import ConversationReader, strengths_in
 from graphify_core.session.selection import Selection, choose, searchable
@@ -215,6 +221,8 @@ class ToolSession:
         options, call = self._options, ToolCall(name, as_arguments(arguments))
         if options.loading == "dispatch":
             call = unwrap_dispatch(call)
+            if call.name == DISPATCH_NAME:
+                return Route(None, call.arguments, meta_tools.MALFORMED_DISPATCH, is_error=True)
         if call.name == options.search_name:
             found = self.search(str(call.arguments.get("query", ""))).tools
             reply = meta_tools.search_reply(found, dispatched=options.loading == "dispatch")
@@ -226,6 +234,8 @@ class ToolSession:
             call.name, self._snapshot, self._allow, options.search_name
         )
         self._reader().note_found(nearest)
+        if nearest and options.loading == "dispatch":  # `announcement` leaves out what was found
+            reply += "\n" + meta_tools.announcement(filter(None, map(self._snapshot.find, nearest)))
         return Route(None, call.arguments, reply, is_error=True)
 
     def _functions(self, names: Iterable[str]) -> list[Json]:
