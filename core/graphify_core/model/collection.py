@@ -29,6 +29,7 @@ class Settings(Model):
         metadata: The user's `metadata=`. The tools already include it; it is kept for tools that
             are added or replaced later.
         corrections: The `tools` section of each overlay, kept for the same reason.
+        generated: The same for each overlay that a model wrote.
     """
 
     edges: tuple[Edge, ...] = ()
@@ -38,6 +39,7 @@ class Settings(Model):
     learning: tuple[Learned, ...] = ()
     metadata: Statements = Field(default_factory=dict)
     corrections: tuple[Statements, ...] = ()
+    generated: tuple[Statements, ...] = ()
 
     @field_validator("weights")
     @classmethod

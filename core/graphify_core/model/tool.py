@@ -12,6 +12,9 @@ from graphify_core.model.operation import Operation
 Action = Literal["search", "read", "create", "update", "delete", "action", "unknown"]
 Shape = Literal["single", "list", "count", "mutation", "unknown"]
 
+# The lists of a tool's metadata that a model may add to.
+GENERATED_KEYS = ("keywords", "examples")
+
 _BYTES_PER_TOKEN = 4
 _compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
@@ -58,7 +61,9 @@ class ToolMetadata(Model):
         module: The area of the catalog: a tag, group, server or path prefix.
         api_contract: The fields that the tool takes and returns.
         aliases: Other names for the tool, indexed like its own.
+        keywords: Words and phrases that people use for what the tool does.
         examples: Requests that the tool answers, indexed like its summary.
+        generated: Those of the keywords and examples that a model wrote.
         openapi: The HTTP operation, for a tool from an OpenAPI description.
     """
 
@@ -66,7 +71,9 @@ class ToolMetadata(Model):
     module: str | None = None
     api_contract: ApiContract | None = None
     aliases: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
     openapi: Operation | None = None
 
 

@@ -1,7 +1,7 @@
 """Laying an overlay over a catalog's tools and edges."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from graphify_core.ingest.overlay.document import Overlay, blaming
@@ -10,11 +10,11 @@ from graphify_core.ingest.semantics.contract import is_opaque
 from graphify_core.ingest.semantics.wording import read_wording
 from graphify_core.ingest.sources import with_metadata
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME
-from graphify_core.ingest.sources.stated import as_statements
-from graphify_core.model.collection import Collection
+from graphify_core.ingest.sources.stated import as_statements, emptied_keys
+from graphify_core.model.collection import Collection, Settings, Statements
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import did_you_mean
-from graphify_core.model.tool import Tool
+from graphify_core.model.tool import GENERATED_KEYS, Tool, ToolMetadata
 
 
 def apply_overlay(collection: Collection, overlay: Overlay) -> Collection:
@@ -26,6 +26,11 @@ def apply_overlay(collection: Collection, overlay: Overlay) -> Collection:
     """
     tools, settings = {tool.name: tool for tool in collection.tools}, collection.settings
     names = _Names(collection, strict=overlay.strict)
+    section = as_statements(overlay.tools)
+    if overlay.generated is not None:
+        tools |= _with_generated(tools, [section], settings, names)
+        collection = collection.model_copy(update={"tools": tuple(tools.values())})
+        return collection.with_settings(generated=_appended(settings.generated, section))
     with blaming(overlay.path):
         for written, stated in overlay.tools.items():
             for name in tools.keys() & names.meant(written, "tools"):
@@ -33,22 +38,20 @@ def apply_overlay(collection: Collection, overlay: Overlay) -> Collection:
         edges = [each for edge in overlay.edges for each in _edges(edge, tools, names)]
         gone = {name for written in overlay.hidden for name in names.meant(written, "hidden")}
     hidden = gone.union(settings.hidden, *(_spellings(tools[name]) for name in gone & tools.keys()))
-    corrections = as_statements(overlay.tools)
-    earlier = [each for each in settings.corrections if each != corrections]
     collection = collection.model_copy(update={"tools": tuple(tools.values())}).without(gone)
     return collection.with_settings(
         edges=(*settings.edges, *edges),
         vocabulary={**settings.vocabulary, **overlay.vocabulary},
         weights={**settings.weights, **overlay.weights},
         hidden=tuple(sorted(hidden)),
-        corrections=tuple(filter(None, (*earlier, corrections))),
+        corrections=_appended(settings.corrections, section),
     )
 
 
 def apply_corrections(collection: Collection, new: Set[str]) -> Collection:
     """Hide and correct some new tools, as the collection's overlays would have."""
     settings = collection.settings
-    if not (settings.hidden or settings.corrections):
+    if not (settings.hidden or settings.corrections or settings.generated):
         return collection
     tools, hidden = {tool.name: tool for tool in collection.tools}, set(settings.hidden)
     names = _Names(collection, strict=False)
@@ -56,10 +59,18 @@ def apply_corrections(collection: Collection, new: Set[str]) -> Collection:
         for written, stated in (item for each in settings.corrections for item in each.items()):
             for name in filter(new.__contains__, names.meant(written, "tools")):
                 tools[name] = _corrected(tools[name], stated, names)
+    tools |= _with_generated(
+        {name: tools[name] for name in new}, settings.generated, settings, names
+    )
     gone = {name for written in hidden for name in names.meant(written, "hidden") if name in new}
     hidden.update(*(_spellings(tools[name]) for name in gone))
     collection = collection.model_copy(update={"tools": tuple(tools.values())})
     return collection.with_settings(hidden=tuple(sorted(hidden))).without(gone)
+
+
+def _appended(sections: Sequence[Statements], section: Statements) -> tuple[Statements, ...]:
+    earlier = [each for each in sections if each != section]
+    return tuple(filter(None, (*earlier, section)))
 
 
 def _spellings(tool: Tool) -> set[str]:
@@ -90,11 +101,14 @@ class _Names:
 
 def _corrected(tool: Tool, stated: Mapping[str, Any], names: _Names) -> Tool:
     """State things about a tool. Its lists grow, and any other value is replaced."""
-    new = with_metadata(tool, stated)
-    lists = {
-        key: tuple(dict.fromkeys((*getattr(tool.metadata, key), *getattr(new.metadata, key))))
-        for key in ("aliases", "examples")
-    }
+    old = tool.metadata
+    blank = old.model_copy(update=dict.fromkeys((*GENERATED_KEYS, "generated"), ()))
+    new = with_metadata(tool.model_copy(update={"metadata": blank}), stated)
+    emptied = emptied_keys(stated)
+    own = {key: (*_own(old, key), *getattr(new.metadata, key)) for key in GENERATED_KEYS}
+    generated = {key: _generated(old, key) for key in GENERATED_KEYS if key not in emptied}
+    lists = _joined(own, generated)
+    lists["aliases"] = tuple(dict.fromkeys((*old.aliases, *new.metadata.aliases)))
     added = (name for name in new.depends_on if name not in tool.depends_on)
     needs = [each for name in added for each in names.meant(name, f"{tool.name}.depends_on")]
     return new.model_copy(
@@ -103,6 +117,50 @@ def _corrected(tool: Tool, stated: Mapping[str, Any], names: _Names) -> Tool:
             "depends_on": tuple(dict.fromkeys((*tool.depends_on, *needs))),
         }
     )
+
+
+def _with_generated(
+    tools: Mapping[str, Tool], sections: Sequence[Statements], settings: Settings, names: _Names
+) -> dict[str, Tool]:
+    """Add a model's keywords and examples, except where the user has stated an empty list."""
+    emptied = {
+        (name, key)
+        for section in (settings.metadata, *settings.corrections)
+        for written, stated in section.items()
+        for key in emptied_keys(stated)
+        for name in names.meant(written, "tools")
+    }
+    found = dict(tools)
+    for written, texts in (item for section in sections for item in section.items()):
+        for name in filter(found.__contains__, names.meant(written, "tools")):
+            old = found[name].metadata
+            generated = {
+                key: (*_generated(old, key), *texts.get(key, ()))
+                for key in GENERATED_KEYS
+                if (name, key) not in emptied
+            }
+            lists = _joined({key: _own(old, key) for key in GENERATED_KEYS}, generated)
+            found[name] = found[name].model_copy(update={"metadata": old.model_copy(update=lists)})
+    return found
+
+
+def _own(metadata: ToolMetadata, key: str) -> list[str]:
+    return [text for text in getattr(metadata, key) if text not in metadata.generated]
+
+
+def _generated(metadata: ToolMetadata, key: str) -> list[str]:
+    return [text for text in getattr(metadata, key) if text in metadata.generated]
+
+
+def _joined(
+    own: Mapping[str, Sequence[str]], generated: Mapping[str, Sequence[str]]
+) -> dict[str, tuple[str, ...]]:
+    """Return `keywords`, `examples` and `generated`. A text that both wrote is the user's."""
+    taken = {text for texts in own.values() for text in texts}
+    added = {key: [text for text in generated.get(key, ()) if text not in taken] for key in own}
+    lists = {key: [*own[key], *added[key]] for key in own}
+    lists["generated"] = [text for texts in added.values() for text in texts]
+    return {key: tuple(dict.fromkeys(texts)) for key, texts in lists.items()}
 
 
 def _edges(edge: Edge, tools: Mapping[str, Tool], names: _Names) -> Iterator[Edge]:

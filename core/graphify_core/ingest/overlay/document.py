@@ -7,24 +7,39 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from graphify_core.ingest.overlay.text import read_overlay_file
 from graphify_core.ingest.sources.values import as_list, as_name
+from graphify_core.model.base import Model
 from graphify_core.model.collection import Settings
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean, first_problem
+from graphify_core.model.tool import GENERATED_KEYS
 
 # A file that states no version is version 1 for ever, so a later format must state its own.
 VERSION = 1
 
-_SECTIONS = ("version", "tools", "edges", "hidden", "vocabulary", "weights")
+_SECTIONS = ("version", "tools", "edges", "hidden", "vocabulary", "weights", "generated")
+_GENERATED_SECTIONS = ("version", "tools", "generated")
 _EDGE_KINDS = ("manual", "curated")
 _SHORT_KEYS = {
     "action": "canonical_action",
     "resource": "primary_resource",
     "shape": "result_shape",
 }
+
+
+class Generation(Model):
+    """The section that marks an overlay as written by a model, and tells `enrich` what is done.
+
+    Attributes:
+        languages: The languages that were asked for.
+        digests: For each tool, a hash of the text and languages that the model was given.
+    """
+
+    languages: tuple[str, ...] = ()
+    digests: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +54,7 @@ class Overlay:
         vocabulary: The user's phrases, and the catalog words that they stand for.
         weights: A multiplier for the points of each signal named.
         strict: Whether naming a tool that is not in the catalog is an error.
+        generated: Its `generated` section; `None` in an overlay that the user wrote.
     """
 
     path: str | None = None
@@ -48,6 +64,7 @@ class Overlay:
     vocabulary: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
     strict: bool = True
+    generated: Generation | None = None
 
     def lenient(self) -> Self:
         """Return the overlay for a live catalog, which a tool may leave at any time."""
@@ -90,6 +107,8 @@ def _read(given: Any) -> Overlay:
         sections = _lower_keys(data, "an overlay")
         _check_version(sections.get("version", VERSION))
         _check_keys(sections, _SECTIONS, "an overlay")
+        if "generated" in sections:
+            return _generated_overlay(path, sections)
         phrases = _mapping(sections.get("vocabulary"), "vocabulary")
         settings = Settings(
             vocabulary={
@@ -107,6 +126,30 @@ def _read(given: Any) -> Overlay:
             settings.vocabulary,
             settings.weights,
         )
+
+
+def _generated_overlay(path: str | None, sections: Mapping[str, Any]) -> Overlay:
+    tools = {}
+    misplaced = [key for key in sections if key not in _GENERATED_SECTIONS]
+    for name, given in _mapping(sections.get("tools"), "tools").items():
+        stated = _stated(name, given)
+        misplaced += [f"tools.{name}.{key}" for key in stated if key not in GENERATED_KEYS]
+        tools[as_name(name)] = {
+            key: _names(stated.get(key), f"tools.{name}.{key}") for key in GENERATED_KEYS
+        }
+    if misplaced:
+        raise ValueError(
+            f"a generated overlay holds only keywords and examples. Move {misplaced[0]} to an "
+            "overlay of your own, and give both."
+        )
+    section = _lower_keys(sections["generated"], "generated")
+    _check_keys(section, Generation.model_fields, "generated")
+    digests = _mapping(section.get("digests"), "generated.digests")
+    generation = Generation(
+        languages=_names(section.get("languages"), "generated.languages"),
+        digests={as_name(name): as_name(digest) for name, digest in digests.items()},
+    )
+    return Overlay(path, tools, strict=False, generated=generation)
 
 
 def _check_version(version: Any) -> None:

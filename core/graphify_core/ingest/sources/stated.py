@@ -7,7 +7,15 @@ from typing import Any, get_args
 from graphify_core.ingest.sources.values import as_flag, as_name, plain_text
 from graphify_core.model.collection import Statements
 from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.model.tool import Action, ApiContract, ContractField, Shape, Tool, ToolMetadata
+from graphify_core.model.tool import (
+    GENERATED_KEYS,
+    Action,
+    ApiContract,
+    ContractField,
+    Shape,
+    Tool,
+    ToolMetadata,
+)
 
 _GROUPS = ("ai_metadata", "openapi", "api_contract")
 _SYNONYMS = {"path_module": "module", "one_line_summary": "summary"}
@@ -67,7 +75,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "consumes": lambda value: tuple(_field(item, True) for item in _items(value)),
     "produces": lambda value: tuple(_field(item, False) for item in _items(value)),
     "aliases": _texts,
+    "keywords": _texts,
     "examples": _texts,
+    "generated": _texts,
     "depends_on": _texts,
     "summary": lambda value: plain_text(_text(value)),
     "deprecated": _flag,
@@ -127,6 +137,11 @@ def apply_metadata(
     return _updated(tool, values) if values else tool
 
 
+def emptied_keys(stated: Mapping[str, Any]) -> set[str]:
+    """Return the keys that some metadata sets to an empty list."""
+    return {key for key, value in _flatten(stated) if not _items(value)}
+
+
 def _unknown(key: str) -> str:
     if key in _GROUPS:
         return f"{key} must be a mapping."
@@ -153,7 +168,9 @@ def _updated(tool: Tool, values: dict[str, Any]) -> Tool:
         return {key: values[key] for key in keys if key in values}
 
     old = tool.metadata
-    changes = only("module", "aliases", "examples")
+    changes = only("module", "aliases")
+    if texts := only(*GENERATED_KEYS, "generated"):
+        changes |= _replaced_texts(old, texts)
     if semantics := only("canonical_action", "primary_resource", "result_shape"):
         changes["ai_metadata"] = old.ai_metadata.model_copy(update=semantics)
     if contract := only("consumes", "produces"):
@@ -162,3 +179,15 @@ def _updated(tool: Tool, values: dict[str, Any]) -> Tool:
     return tool.model_copy(
         update=only("depends_on", "summary", "deprecated") | {"metadata": metadata}
     )
+
+
+def _replaced_texts(old: ToolMetadata, texts: Mapping[str, tuple[str, ...]]) -> dict[str, Any]:
+    """Replace keywords or examples. A generated text that the user also states becomes theirs."""
+    stated = {text for key in GENERATED_KEYS for text in texts.get(key, ())}
+    adopted = stated.intersection(old.generated)
+    lists = {
+        key: texts.get(key, tuple(text for text in getattr(old, key) if text not in adopted))
+        for key in GENERATED_KEYS
+    }
+    marked = set(texts.get("generated", set(old.generated) - adopted))
+    return lists | {"generated": tuple(t for each in lists.values() for t in each if t in marked)}

@@ -1,0 +1,1 @@
+"""Enrichment: a model writes keywords and example requests for each tool, once."""
