@@ -32,7 +32,9 @@ def bm25s_index(tools: Sequence[Json]) -> Any:
             f"{_split(name)} {schema.get('description', '') if isinstance(schema, dict) else ''}"
             for name, schema in tool["inputSchema"].get("properties", {}).items()
         )
-        return " ".join([_split(tool["name"]), tool["description"], *arguments])
+        return " ".join(
+            [_split(tool["name"]), tool["description"], *arguments, *tool.get("more_texts", ())]
+        )
 
     index = bm25s.BM25()
     tokens = bm25s.tokenize([text(tool) for tool in tools], **_bm25s_options())
@@ -142,11 +144,18 @@ def graph_tool_call_graphify(catalog: Sequence[Json] | Path) -> Searcher:
 
 
 def minilm(tools: Sequence[Json]) -> Searcher:
-    """Rank by the cosine of all-MiniLM-L6-v2 vectors of the split name and the description."""
+    """Rank by the cosine of all-MiniLM-L6-v2 vectors of the split name and the description.
+
+    A tool may have `more_texts`. The model cuts a long text, so their vectors are averaged in.
+    """
     import numpy as np
 
-    texts = [f"{_split(tool['name'])}\n{tool['description']}" for tool in tools]
-    vectors = np.stack([_embed(text) for text in texts])
+    def vector(tool: Json) -> Any:
+        texts = (f"{_split(tool['name'])}\n{tool['description']}", *tool.get("more_texts", ()))
+        total = np.sum([_embed(text) for text in texts], axis=0)
+        return total / np.linalg.norm(total)
+
+    vectors = np.stack([vector(tool) for tool in tools])
 
     def search(query: str, k: int) -> list[str]:
         order = np.argsort(-(vectors @ _embed(query)), kind="stable")

@@ -20,15 +20,16 @@ def measure_quality(system: str, suite: Suite, limit: int, seconds: float) -> Js
     """
     if system in PEERS:
         return run_isolated(_peer_means, PEERS[system], suite, limit, seconds=seconds)
-    return _means(our_ranker(system, suite.catalog), suite, limit)
+    return ranker_means(our_ranker(system, suite.catalog), suite, limit)
 
 
 def _peer_means(peer: Peer, suite: Suite, limit: int) -> Json | None:
     ranker = peer_ranker(peer, suite.catalog)
-    return _means(ranker, suite, limit) if ranker else None
+    return ranker_means(ranker, suite, limit) if ranker else None
 
 
-def _means(ranker: Ranker, suite: Suite, limit: int) -> Json:
+def ranker_means(ranker: Ranker, suite: Suite, limit: int) -> Json:
+    """Return a ranker's means on a suite, by group."""
     groups: dict[str, list[dict[str, float]]] = {}
     for request, metrics in _measured(ranker, suite.requests("queries", limit)):
         groups.setdefault("all", []).append(metrics)

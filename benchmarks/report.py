@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from benchmarks.enrichment import LEVELS
 from benchmarks.lifecycle import CHANGED
 from benchmarks.peers import Json
+from benchmarks.recorded import HEADLINE
 from benchmarks.results import ROLES, role_of, stopped_peers
 from benchmarks.suites import REAL_APIS
 from benchmarks.systems import OURS, SYSTEMS
@@ -16,7 +18,8 @@ _SPEEDS = {"median_ms": "Median request, ms", "build_s": "Build, s", "peak_mb": 
 def report(results: Json) -> str:
     """Return every table that the results can fill, and last the targets."""
     sections = [table for role in ROLES for table in _quality(results, role)]
-    sections += [*_verdicts(results), *_speed(results), *_lifecycle(results), _targets(results)]
+    sections += [*_enrichment(results), *_verdicts(results)]
+    sections += [*_speed(results), *_lifecycle(results), _targets(results)]
     return "\n\n".join(sections)
 
 
@@ -73,6 +76,32 @@ def _quality(results: Json, role: str) -> Iterator[str]:
     ]
     if rows:
         yield _table("By kind of request" + scope, ["Requests", *systems], rows)
+
+
+def _enrichment(results: Json) -> Iterator[str]:
+    runs = results["enrichment"]
+    quality = {suite: run["quality"] for suite, run in runs.items()}
+
+    def figures(suite: str, group: str) -> list[str]:
+        return [_number(pooled([quality[suite]], level, group, "ndcg@10")) for level in LEVELS]
+
+    rows = []
+    for suite, run in runs.items():
+        ratio = f"{run['time_ratio']:.2f}x"
+        rows.append([suite, role_of(results, suite), *figures(suite, "all"), ratio])
+        # In a suite that was enriched in several languages, a request's kind is its language.
+        kinds = sorted(quality[suite][OURS]) if len(run["languages"]) > 1 else []
+        rows += [
+            [f"  {kind.removeprefix('kind:')}", "", *figures(suite, kind), ""]
+            for kind in kinds
+            if kind.startswith("kind:")
+        ]
+    if quality.keys() >= set(HEADLINE):
+        means = (_number(mean_ndcg(quality, HEADLINE, level)) for level in LEVELS)
+        rows.append(["mean, without the validation set", "", *means, ""])
+    if rows:
+        title = "nDCG@10 with enrichment, from recorded model-written replies"
+        yield _table(title, ["Suite", "Data", *LEVELS, "Request time"], rows)
 
 
 def _verdicts(results: Json) -> Iterator[str]:

@@ -4,7 +4,7 @@
 |---|---|
 | `limit` | The requests taken from each suite |
 | `validation` | The names of the suites that belong to the validation set |
-| `quality`, `selector` | The figures of each suite |
+| `quality`, `selector`, `enrichment` | The figures of each suite |
 | `speed`, `startup`, `changes` | The figures of each catalog size |
 | `stopped` | For `quality` and `speed`, the time limit that a peer passed, by suite or size |
 """
@@ -16,7 +16,7 @@ from benchmarks.peers import Json
 from benchmarks.suites import TRAINING
 from graphify_core.model.errors import SourceError
 
-PARTS = ("quality", "selector", "speed", "startup", "changes")
+PARTS = ("quality", "selector", "enrichment", "speed", "startup", "changes")
 # The part that a suite played in development, and how a table's title says it.
 ROLES = {
     "training": "training data (the weights were fitted on these suites)",
@@ -54,7 +54,7 @@ def merge_results(results: Json, path: Path) -> None:
     for suite, systems in found["stopped"]["quality"].items():
         results["stopped"]["quality"].setdefault(suite, {}).update(systems)
     # Times compare only within one run, so they are replaced a whole size at a time.
-    for part in ("selector", "speed", "startup", "changes"):
+    for part in ("selector", "enrichment", "speed", "startup", "changes"):
         results[part].update(found[part])
     for size in found["speed"]:
         results["stopped"]["speed"][size] = found["stopped"]["speed"].get(size, {})

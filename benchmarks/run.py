@@ -13,9 +13,11 @@ import click
 
 from benchmarks import lifecycle, speed
 from benchmarks.chart import draw_chart
+from benchmarks.enrichment import measure_enrichment
 from benchmarks.isolation import TimeLimitError
 from benchmarks.peers import Json
 from benchmarks.quality import measure_quality
+from benchmarks.recorded import has_recordings
 from benchmarks.report import report
 from benchmarks.results import PARTS, empty_results, merge_results
 from benchmarks.suites import DEFAULT_FOLDER, FIRST, LABELS, Suite, find_suites
@@ -86,10 +88,7 @@ def main(
         run = _Benchmark(output, limit, time_limit, [*kept, *merge])
         parts = parts or PARTS
         for suite in suites:
-            if "quality" in parts:
-                run.quality(suite, SYSTEMS if everything else systems)
-            if "selector" in parts:
-                run.selector(suite)
+            run.suite(suite, parts, SYSTEMS if everything else systems, rounds)
         timed = [suite for suite in suites if not suite.is_validation]
         for size in sizes if "speed" in parts else ():
             run.speed(timed, size, systems, requests, rounds)
@@ -126,6 +125,18 @@ class _Benchmark:
             merge_results(self.results, path)
         self.results["environment"] = _environment()
         output.parent.mkdir(parents=True, exist_ok=True)
+
+    def suite(
+        self, suite: Suite, parts: Sequence[str], systems: Sequence[str], rounds: int
+    ) -> None:
+        if "quality" in parts:
+            self.quality(suite, systems)
+        if "selector" in parts:
+            self.selector(suite)
+        if "enrichment" in parts and has_recordings(suite):
+            click.echo(f"{suite.name}: enrichment", err=True)
+            self.results["enrichment"][suite.name] = measure_enrichment(suite, self._limit, rounds)
+            self.save(suite)
 
     def quality(self, suite: Suite, systems: Sequence[str]) -> None:
         figures = self.results["quality"].setdefault(suite.name, {})

@@ -87,7 +87,11 @@ def is_timed(system: str, size: int) -> bool:
 
 def our_ranker(system: str, catalog: Path) -> Ranker:
     """Build one of our configurations on a suite's catalog."""
-    graph = our_graph(system, catalog)
+    return graph_ranker(our_graph(system, catalog))
+
+
+def graph_ranker(graph: ToolGraph) -> Ranker:
+    """Rank with a graph."""
     return lambda request, k: _names(
         retrieve_graphify(
             graph,
@@ -105,8 +109,11 @@ def peer_ranker(peer: Peer, catalog: Path) -> Ranker | None:
     tools, is_openapi = tool_dicts(catalog)
     if len(tools) > peer.most_tools:
         return None
-    search = peer.build(catalog if is_openapi and peer.reads_openapi else tools)
-    # A peer has no notion of earlier turns, so it gets them joined to the request.
+    return search_ranker(peer.build(catalog if is_openapi and peer.reads_openapi else tools))
+
+
+def search_ranker(search: Searcher) -> Ranker:
+    """Rank with a peer. It has no notion of earlier turns, so they are joined to the request."""
     return lambda request, k: search(" ".join((*request.context, request.query)), k)
 
 

@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from benchmarks.enrichment import CONTROLS, ENRICHED, ENRICHED_EMBEDDED
 from benchmarks.peers import Json
+from benchmarks.recorded import HEADLINE
 from benchmarks.results import stopped_peers
 from benchmarks.suites import REAL_APIS, TRAINING
 from benchmarks.systems import CONTROL, OURS, OURS_EMBEDDED, PEERS
@@ -46,7 +48,8 @@ def targets(results: Json) -> list[Target]:
         for part in ("quality", "selector")
     )
     stopped = sum(len(stopped_peers(results, "quality", suite)) for suite in quality)
-    return [*_quality(quality, stopped), *_speed(results), *_selector(verdicts)]
+    enrichment = _enrichment(results["enrichment"])
+    return [*_quality(quality, stopped), *enrichment, *_speed(results), *_selector(verdicts)]
 
 
 def _provenance(suites: Collection[str]) -> str:
@@ -128,6 +131,26 @@ def _quality(quality: Json, stopped: int) -> Iterator[Target]:
     yield pooled_target("Recall@5 on follow-ups", "followups", "recall@5", 75)
     gain = None if plain is None or embedded is None else embedded - plain
     yield Target("nDCG@10 gained by embeddings, real APIs", gain, at_least=3, data=real_apis)
+
+
+def _enrichment(runs: Json) -> Iterator[Target]:
+    quality = {suite: run["quality"] for suite, run in runs.items()}
+    data, note = _provenance(HEADLINE), f"{len(HEADLINE)} suites, recorded replies"
+
+    def lead(measure: str, system: str, other: str, at_least: float) -> Target:
+        ours, theirs = (mean_ndcg(quality, HEADLINE, each) for each in (system, other))
+        value = None if ours is None or theirs is None else ours - theirs
+        return Target(measure, value, at_least, note=note, data=data)
+
+    yield lead("nDCG@10 gained by enrichment", ENRICHED, OURS, 18)
+    yield lead("nDCG@10 gained by enrichment and embeddings", ENRICHED_EMBEDDED, OURS, 24)
+    for control in CONTROLS:
+        yield lead(f"Enriched, lead over {control}", ENRICHED, control, 0)
+        yield lead(f"Enriched with embeddings, lead over {control}", ENRICHED_EMBEDDED, control, 0)
+    ratios = {suite: runs[suite]["time_ratio"] for suite in HEADLINE if suite in runs}
+    slowest = max(ratios, key=ratios.__getitem__, default="")
+    measure = "Median request with enrichment, x without, slowest suite"
+    yield Target(measure, ratios.get(slowest), at_most=1.3, note=slowest)
 
 
 def _speed(results: Json) -> Iterator[Target]:

@@ -1,6 +1,7 @@
 """The public names, for type checkers. At run time `__init__.py` imports each on first use."""
 
 from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
+from graphify_core.enrichment import Enrichment
 from graphify_core.evaluation import Evaluation, LabelledRequest, evaluate
 from graphify_core.feedback.replay import PromotionRefusedError, Replay
 from graphify_core.feedback.store import FeedbackStore
@@ -27,6 +28,7 @@ from graphify_core.search.table import ScoreTable
 from graphify_core.session.selection import Selection
 from graphify_core.session.session import Route, ToolSession
 from graphify_integrations.display.report import Report, explain, show
+from graphify_integrations.enrichment import enrich
 
 __all__ = [
     "Allow",
@@ -35,6 +37,7 @@ __all__ = [
     "CollectionError",
     "Diagnosis",
     "Edge",
+    "Enrichment",
     "Evaluation",
     "FeedbackStore",
     "GraphOptions",
@@ -63,6 +66,7 @@ __all__ = [
     "ToolSession",
     "Verdict",
     "doctor",
+    "enrich",
     "evaluate",
     "explain",
     "retrieve_graphify",

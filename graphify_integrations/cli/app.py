@@ -12,6 +12,7 @@ import click
 
 from graphify_integrations.cli.build import build
 from graphify_integrations.cli.doctor import doctor
+from graphify_integrations.cli.enrich import enrich
 from graphify_integrations.cli.evaluate import evaluate
 from graphify_integrations.cli.learn import learn
 from graphify_integrations.cli.output import Status, say
@@ -23,7 +24,7 @@ _DEBUG = "GRAPHIFY_DEBUG"
 
 
 @click.group(
-    commands=[search, build, why_not, doctor, show, evaluate, learn],
+    commands=[search, build, enrich, why_not, doctor, show, evaluate, learn],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a gate failed, 2 bad input.",
 )

@@ -15,7 +15,7 @@ Shape = Literal["single", "list", "count", "mutation", "unknown"]
 # The lists of a tool's metadata that a model may add to.
 GENERATED_KEYS = ("keywords", "examples")
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 _compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
@@ -147,4 +147,4 @@ class Tool(Model):
 def schema_tokens(tool: Tool) -> int:
     """Estimate the tokens of the name, description and schema that a model is given."""
     size = len(_compact_json(tool.to_function()).encode(errors="replace"))
-    return -(-size // _BYTES_PER_TOKEN)
+    return -(-size // BYTES_PER_TOKEN)

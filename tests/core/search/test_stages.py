@@ -139,7 +139,9 @@ def test_a_users_stage_shows_everywhere(commerce):
     report = explain(graph, "cancel order 7")
     assert "pinned" in repr(report)
     assert "pinned" in report.to_html()
-    record = ToolSession(graph, top_k=2).select([{"role": "user", "content": "cancel order 7"}]).record()
+    record = (
+        ToolSession(graph, top_k=2).select([{"role": "user", "content": "cancel order 7"}]).record()
+    )
     assert json.loads(json.dumps(record))["results"][0]["score_breakdown"]["pinned"] == 30
     assert commerce.search("cancel order 7").hits[0].tool.name == "cancelOrder"
 

@@ -53,11 +53,11 @@ def merged(first: Any, second: Any, place: tuple[str, ...] = ()) -> Any:
     raise ValueError(f"{'.'.join(place)} is given twice, with different values. Keep one.")
 
 
-def overlay_text(overlay: Mapping[str, Any]) -> str:
+def overlay_text(overlay: Mapping[str, Any], width: int = _WIDTH) -> str:
     """Return an overlay as lines of YAML, to paste at the end of a file."""
     if not overlay:
         return ""
-    import yaml  # here, so that opening a collection does not wait for it
+    from graphify_core.ingest.sources.yaml_parsing import dump_yaml  # PyYAML is slow to import
 
     visible = json.dumps(overlay, ensure_ascii=False).isprintable()
-    return yaml.safe_dump(dict(overlay), allow_unicode=visible, sort_keys=False, width=_WIDTH)
+    return dump_yaml(dict(overlay), allow_unicode=visible, width=width)

@@ -1,4 +1,4 @@
-"""Parsing YAML 1.2 into plain JSON data, within the limits."""
+"""Parsing YAML 1.2 into plain JSON data, within the limits, and writing it back."""
 
 import re
 from collections.abc import Callable
@@ -43,6 +43,18 @@ def parse_yaml(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnR
         if "nesting depth" in str(error):
             raise too_deep(location) from None
         raise SourceError(f"{location} is not valid JSON or YAML: {_problem(error)}") from None
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes a string such as `1e3`, which is a number in YAML 1.2 but not in PyYAML's 1.1."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(_NUMBER.pattern + "$"), None)
+
+
+def dump_yaml(data: Any, *, allow_unicode: bool, width: int) -> str:
+    """Return JSON data as YAML that `parse_yaml` reads back unchanged, with its keys in order."""
+    return yaml.dump(data, None, _Dumper, allow_unicode=allow_unicode, sort_keys=False, width=width)
 
 
 def _problem(error: yaml.YAMLError) -> str:

@@ -1,0 +1,174 @@
+"""One run of `enrich`: find what is new or changed, ask about it, and save each reply."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from graphify_core.enrichment.asking import Asker
+from graphify_core.enrichment.batches import batch_size, batches
+from graphify_core.enrichment.models import Complete, LanguageModel, as_complete
+from graphify_core.enrichment.output_file import Entry, OutputFile
+from graphify_core.enrichment.overlay_file import OverlayFile
+from graphify_core.enrichment.replies import Texts
+from graphify_core.enrichment.requests_file import RequestsFile
+from graphify_core.graph import ToolGraph
+from graphify_core.ingest.files import FilePath
+from graphify_core.ingest.options import Progress, check_options
+from graphify_core.ingest.overlay import Generation, Overlay
+from graphify_core.ingest.sources.values import as_list
+from graphify_core.model.errors import ArgumentError
+from graphify_core.model.tool import BYTES_PER_TOKEN, GENERATED_KEYS, Tool
+
+_MOST_LANGUAGES = 20
+_MOST_CONCURRENT = 64
+_LANGUAGE = re.compile(r"\w[\w ()-]{1,39}")
+_NOT_ASKED = "it was not asked about, because the model kept failing"
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Enrichment(Overlay):
+    """The overlay that `enrich` wrote, to pass as `overlay=`, and a report of the run.
+
+    Attributes:
+        asked: The tools that were new or changed.
+        dropped: The tools whose entries were removed, because they have left the catalog.
+        failed: Why each tool that has no current entry has none. The next run asks again.
+        calls: The calls made, retries included. In a dry run, the calls needed.
+        input_tokens: An estimate of the tokens in the prompts, without retries.
+        output_tokens: The same for the replies.
+    """
+
+    asked: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    failed: Mapping[str, str] = field(default_factory=dict)
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __repr__(self) -> str:
+        return (
+            f"<Enrichment {self.path}: {len(self.tools):,} tools, {len(self.asked):,} asked, "
+            f"{len(self.failed):,} failed, {self.calls:,} calls>"
+        )
+
+
+def enrich_graph(
+    graph: ToolGraph,
+    model: LanguageModel | None,
+    path: FilePath,
+    languages: Sequence[str] | None = None,
+    *,
+    draft_requests: FilePath | None = None,
+    concurrency: int = 4,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Enrichment:
+    """Bring a graph's generated overlay up to date. The public `enrich` describes the arguments."""
+    check_options({"progress": progress})
+    if type(concurrency) is not int or not 1 <= concurrency <= _MOST_CONCURRENT:
+        raise ArgumentError(f"concurrency must be 1 to {_MOST_CONCURRENT}, not {concurrency!r}.")
+    if not graph.tools:
+        raise ArgumentError("There is no tool to enrich.")
+    run = _Run(graph.tools, None if dry_run else as_complete(model), concurrency, progress)
+    overlay = OverlayFile(path, _checked_languages(languages))
+    drafts = None if draft_requests is None else RequestsFile(draft_requests, overlay.languages)
+    if drafts and _resolved(drafts.path) == _resolved(overlay.path):
+        raise ArgumentError("The drafted requests need a file of their own, not the overlay.")
+    run.update(overlay, "Enriching")
+    if drafts:
+        generated = (texts for entry in overlay.entries.values() for texts in entry.texts.values())
+        own = (getattr(t.metadata, key) for t in graph.tools.values() for key in GENERATED_KEYS)
+        drafts.keep_apart_from(text for texts in (*generated, *own) for text in texts)
+        run.update(drafts, "Drafting requests for")
+    digests = {name: entry.digest for name, entry in overlay.entries.items()}
+    return Enrichment(
+        overlay.path,
+        {name: entry.texts for name, entry in overlay.entries.items()},
+        strict=False,
+        generated=Generation(languages=overlay.languages, digests=digests),
+        asked=tuple(sorted(run.asked)),
+        dropped=tuple(sorted(run.dropped)),
+        failed=dict(sorted(run.failed.items())),
+        calls=run.calls,
+        input_tokens=run.input_tokens,
+        output_tokens=run.output_tokens,
+    )
+
+
+@dataclass(slots=True)
+class _Run:
+    """Updates files and adds up what that took. With no model, it only adds up."""
+
+    tools: Mapping[str, Tool]
+    complete: Complete | None
+    concurrency: int
+    progress: Progress | None
+    asked: set[str] = field(default_factory=set)
+    dropped: set[str] = field(default_factory=set)
+    failed: dict[str, str] = field(default_factory=dict)
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def update(self, file: OutputFile, activity: str) -> None:
+        file.check_size(len(self.tools) * file.reply_tokens() * BYTES_PER_TOKEN)
+        stale = {name: tool for name, tool in self.tools.items() if not file.is_current(tool)}
+        gone = file.entries.keys() - self.tools.keys()
+        planned = batches(stale.values(), batch_size(len(file.languages)))
+        self.asked.update(stale)
+        self.dropped.update(gone)
+        prompts = (file.prompt(batch).encode(errors="replace") for batch in planned)
+        self.input_tokens += sum(map(len, prompts)) // BYTES_PER_TOKEN
+        self.output_tokens += len(stale) * file.reply_tokens()
+        if self.complete is None:
+            self.calls += len(planned)
+            return
+        if stale or gone:  # before any call, so that a path that cannot be written costs nothing
+            file.write({name: entry for name, entry in file.entries.items() if name not in gone})
+        if stale:
+            self._fill(file, Asker(self.complete, file, planned), stale, activity)
+
+    def _fill(
+        self, file: OutputFile, asker: Asker, stale: Mapping[str, Tool], activity: str
+    ) -> None:
+        """Save answers as they come. A changed tool keeps its old entry until it has a new one."""
+        saved: set[str] = set()
+
+        def report() -> None:
+            if self.progress:
+                self.progress(f"{activity} {len(stale):,} tools: {len(saved):,} done")
+
+        def keep(answers: Mapping[str, Texts]) -> None:
+            if names := answers.keys() - saved:
+                new = {name: Entry(file.digest(stale[name]), answers[name]) for name in names}
+                file.write(file.entries | new)
+                saved.update(names)
+                report()
+
+        report()
+        asker.run(self.concurrency, keep)
+        self.calls += asker.calls
+        for name in stale.keys() - saved:
+            problem = asker.problems.get(name, _NOT_ASKED)
+            prefix = "in drafting requests, " if isinstance(file, RequestsFile) else ""
+            self.failed.setdefault(name, prefix + problem)
+
+
+def _checked_languages(given: Sequence[str] | None) -> list[str]:
+    """Return distinct language codes or names. One string may hold several, with commas."""
+    found: dict[str, str] = {}
+    for item in as_list(given):
+        names = [name.strip() for name in item.split(",")] if isinstance(item, str) else [""]
+        if not all(map(_LANGUAGE.fullmatch, names)):
+            raise ArgumentError(
+                f"languages must be a list of codes or names, such as ['en', 'es'], not {item!r}."
+            )
+        found.update({name.casefold(): name for name in names})
+    if len(found) > _MOST_LANGUAGES:
+        raise ArgumentError(f"Give at most {_MOST_LANGUAGES} languages, not {len(found)}.")
+    return list(found.values())
+
+
+def _resolved(path: str) -> Path:
+    return Path(path).expanduser().resolve()

@@ -1,0 +1,95 @@
+"""`enrich`, which takes the tools of either framework and needs neither."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from graphify_core.enrichment import Enrichment, enrich_graph
+from graphify_core.enrichment.models import LanguageModel
+from graphify_core.graph import ToolGraph
+from graphify_core.ingest.files import FilePath
+from graphify_core.ingest.options import Progress
+
+
+def enrich(
+    graph_or_tools: ToolGraph | Iterable[Any],
+    model: LanguageModel | None,
+    path: FilePath,
+    languages: Sequence[str] | None = None,
+    *,
+    draft_requests: FilePath | None = None,
+    concurrency: int = 4,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> Enrichment:
+    """Have a model write keywords and example requests for each tool, and save them as an overlay.
+
+    Only tools that are new or changed since the file was written are asked about, so this can run
+    at every start. Each reply is saved as it comes. Tools that fail after retries give a warning.
+
+    Args:
+        graph_or_tools: A graph, or a list of tool dicts, functions, or LangChain or LlamaIndex
+            tools.
+        model: A LangChain chat model, a LlamaIndex LLM, or a function from a prompt to text. It is
+            called from several threads. A dry run needs none.
+        path: The overlay to write or update, as YAML, or as JSON if its name ends in `.json`.
+        languages: The languages that requests will come in, the main one first. The default is
+            those of the file, or else English.
+        draft_requests: A JSON Lines file in which to draft model-labelled requests for `evaluate`.
+        concurrency: The most calls at a time.
+        dry_run: Call nothing and write nothing, and only count the calls and tokens needed.
+        progress: Called with a line of text as tools are done.
+
+    Returns:
+        The overlay, to pass as `overlay=`. Its `failed` gives the reason for each tool that failed.
+
+    Raises:
+        ArgumentError: An argument is wrong, or there is no tool.
+        SourceError: A file cannot be written, or holds something that `enrich` did not write.
+        LimitError: The overlay would be too large to read.
+
+    Example:
+        ToolSelectorMiddleware(tools, overlay=enrich(tools, model, "tools.enriched.yaml"))
+    """
+    result = enrich_graph(
+        _graph(graph_or_tools),
+        model,
+        path,
+        languages,
+        draft_requests=draft_requests,
+        concurrency=concurrency,
+        dry_run=dry_run,
+        progress=progress,
+    )
+    if result.failed:
+        name, problem = next(iter(result.failed.items()))
+        warnings.warn(
+            f"enrich failed for {len(result.failed):,} of {len(result.asked):,} tools, such as "
+            f"{name!r}: {problem}. The result's `failed` lists them, and the next run asks again.",
+            stacklevel=2,
+        )
+    return result
+
+
+def _graph(given: ToolGraph | Iterable[Any]) -> ToolGraph:
+    if isinstance(given, ToolGraph):
+        return given
+    is_list = isinstance(given, Iterable) and not isinstance(
+        given, str | bytes | Mapping | BaseModel
+    )
+    return ToolGraph.from_tools(map(_described, given) if is_list else given)
+
+
+def _described(item: Any) -> Any:
+    """Describe a framework's tool as its adapter does, so that the overlay's names will match."""
+    if hasattr(type(item), "tool_call_schema"):
+        from graphify_integrations.langchain.tools import LANGCHAIN
+
+        return LANGCHAIN.describe(item)
+    if hasattr(type(item), "to_langchain_tool"):
+        from graphify_integrations.llama_index.tools import LLAMA_INDEX
+
+        return LLAMA_INDEX.describe(item)
+    return item
