@@ -14,6 +14,7 @@ MOST_REPLY_CHARS = 200_000
 KEYWORD_CHARS = 60
 REQUEST_CHARS = 200
 
+_MOST_OBJECTS = 1_000
 _KEY_OF_OBJECT = re.compile(r'(?<!\\)("(?:[^"\\]|\\.)*+")\s*+:\s*+(?=\{)')
 # These are invisible, but Persian and the Indic scripts are spelt with them.
 _JOINERS = "\u200c\u200d"
@@ -28,7 +29,9 @@ def find_entries(reply: str, names: Collection[str]) -> dict[str, dict[str, Any]
     """
     reply, found = reply[:MOST_REPLY_CHARS], {}
     end = 0
-    while key := _KEY_OF_OBJECT.search(reply, end):
+    for _ in range(_MOST_OBJECTS):
+        if not (key := _KEY_OF_OBJECT.search(reply, end)):
+            break
         end = key.end()
         try:
             if (name := _DECODER.decode(key[1])) in names:

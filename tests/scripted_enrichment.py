@@ -1,0 +1,40 @@
+"""A model that answers `enrich`'s prompts by rule."""
+
+import json
+
+
+def asked(prompt):
+    """Return the tools that a prompt lists."""
+    lines = prompt.partition("\n<tools>\n")[2].partition("\n</tools>")[0]
+    return [json.loads(line) for line in lines.split("\n")]
+
+
+def answers(prompt):
+    """Give each tool the keyword NAMEish, spelt backwards, which no catalog holds."""
+    return {
+        name: {
+            "keywords": [secret_word(name), "Another word"],
+            "examples": [f"please {secret_word(name)}"],
+            "requests": [f"kindly {name}", f"Please, {secret_word(name)}!"],
+        }
+        for name in (tool["name"] for tool in asked(prompt))
+    }
+
+
+def secret_word(name):
+    return "".join(filter(str.isalnum, f"{name}ish"))[::-1]
+
+
+class Describer:
+    """Replies with `edit(answers)`, and keeps its prompts."""
+
+    def __init__(self, edit=json.dumps):
+        self.edit, self.prompts = edit, []
+
+    def __call__(self, prompt):
+        self.prompts.append(prompt)
+        return self.edit(answers(prompt))
+
+    @property
+    def batches(self):
+        return [[tool["name"] for tool in asked(prompt)] for prompt in self.prompts]
