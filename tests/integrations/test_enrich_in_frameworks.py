@@ -85,7 +85,7 @@ def run(provider, capsys):
 def test_the_command_through_a_real_client(run, provider):
     status, out, _ = run("enrich -s tools.json -o out.yaml --dry-run")
     assert (status, Path("out.yaml").exists()) == (0, False)
-    assert "30 tools in 2 calls" in out and "3,600 output tokens" in out
+    assert "30 tools in 2 calls" in out and "2,700 output tokens" in out
     provider.replies += ["Sorry, no.", *[describe] * 5]
     status, out, err = run(f"{ENRICH} --language en,es --draft-requests drafts.jsonl")
     assert (status, provider.refusals) == (0, [])

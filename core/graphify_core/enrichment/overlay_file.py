@@ -63,7 +63,7 @@ class OverlayFile(OutputFile):
 
     def reply_tokens(self) -> int:
         """Estimate the tokens that a model writes for one tool."""
-        return 120 + 70 * (len(self.languages) - 1)
+        return 90 + 40 * (len(self.languages) - 1)
 
     def text(self, entries: Mapping[str, Entry]) -> str:
         """Return the overlay as YAML, or as JSON if the file's name says so."""
