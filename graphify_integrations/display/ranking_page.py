@@ -116,6 +116,8 @@ def _comparison(report: Json, view: RankingView) -> Iterator[Section]:
 
 
 def _fixes(report: Json) -> Iterator[list[Block]]:
+    if report.get("advice"):
+        yield [Line(f"The general fix is enrichment. {plain(report['advice'])}", "warn")]
     steps = [
         (
             f"{number}. {fix['kind']}" + (f": then it ranks #{fix['rank']}" if fix["rank"] else ""),

@@ -7,6 +7,7 @@ from math import inf
 from typing import Any, Literal
 
 from graphify_core.analysis.tokenizer import words
+from graphify_core.diagnostics.advice import advice_on_catalog
 from graphify_core.diagnostics.check import Check, CheckContext
 from graphify_core.diagnostics.coverage_checks import COVERAGE
 from graphify_core.diagnostics.learning_check import LEARNING
@@ -37,6 +38,7 @@ class Checkup:
         catalog_size: How many tools there are.
         probes: How many requests were run.
         probed_with: Whether those were your `queries`, or the tools' own `summaries`.
+        advice: Why to enrich the catalog, if that would help. It fails no check.
     """
 
     checks: Mapping[str, Check]
@@ -44,6 +46,7 @@ class Checkup:
     catalog_size: int
     probes: int
     probed_with: Literal["queries", "summaries"]
+    advice: str = ""
 
     @property
     def passed(self) -> bool:
@@ -62,6 +65,7 @@ class Checkup:
                 for check in self.checks.values()
             ],
             "indistinguishable": list(map(list, self.indistinguishable)),
+            "advice": self.advice,
         }
 
     def __repr__(self) -> str:
@@ -111,6 +115,7 @@ def doctor(
         catalog_size=len(graph.tools),
         probes=len(probes),
         probed_with="summaries" if queries is None else "queries",
+        advice=advice_on_catalog(context),
     )
 
 

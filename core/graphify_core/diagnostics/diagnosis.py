@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import reduce
 from typing import Any
 
+from graphify_core.diagnostics.advice import advice_on_miss
 from graphify_core.diagnostics.fixes import Fix, FixTrial
 from graphify_core.diagnostics.rank_trace import DropPoint, trace_rank
 from graphify_core.graph import ToolGraph, checked_graph
@@ -38,6 +39,7 @@ class Diagnosis:
             A hidden tool has none.
         fixes: The steps that mend it, in order.
         resolved: Whether trying them got the tool offered, or selected if it was offered already.
+        advice: Why to enrich the catalog, if that would mend requests like this one.
         row: Its points.
         winner: The first row, unless that is the tool itself.
     """
@@ -47,6 +49,7 @@ class Diagnosis:
     rank: int | None
     fixes: tuple[Fix, ...]
     resolved: bool
+    advice: str = field(default="", kw_only=True, repr=False)
     row: ScoredTool | None = field(repr=False)
     winner: ScoredTool | None = field(repr=False)
     _result: SearchResult = field(repr=False)
@@ -84,6 +87,7 @@ class Diagnosis:
             "row": as_hit(self.row).to_dict() if self.row else None,
             "winner": as_hit(self.winner).to_dict() if self.winner else None,
             "gaps": self.gaps,
+            "advice": self.advice,
             "fixes": [asdict(fix) for fix in self.fixes],
             "resolved": self.resolved,
             "overlay": self.overlay,
@@ -126,7 +130,7 @@ def why_not(
     Example:
         >>> graph = ToolGraph.from_tools([{"name": "get_stock"}, {"name": "list_orders"}])
         >>> why_not(graph, "show the zorblat", "get_stock").overlay
-        {'tools': {'get_stock': {'aliases': ['zorblat']}}}
+        {'tools': {'get_stock': {'keywords': ['zorblat']}}}
     """
     request = checked_request(
         query, top_k, context=context, history=history, allow=allow, token_budget=token_budget
@@ -152,7 +156,8 @@ def diagnose(
     at = trace_rank(pipeline, request, name)
     fixes, resolved = _mend(FixTrial(pipeline, request, at, progress or (lambda _: None)), verify)
     rows = (as_scored_tool(at.hit), as_scored_tool(at.winner) if at.winner else None)
-    return Diagnosis(name, at.stage, at.rank, tuple(fixes), resolved, *rows, at.result, *sizes)
+    found = Diagnosis(name, at.stage, at.rank, tuple(fixes), resolved, *rows, at.result, *sizes)
+    return replace(found, advice=advice_on_miss(at))
 
 
 def _mend(trial: FixTrial, verify: bool) -> tuple[list[Fix], bool]:

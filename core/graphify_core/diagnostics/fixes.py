@@ -1,10 +1,10 @@
 """Trying proposals on a copy of the graph, and keeping those that help."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
-from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal, Proposer, weights
+from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal
 from graphify_core.diagnostics.rank_trace import RankTrace, trace_rank
 from graphify_core.ingest.options import Progress
 from graphify_core.ingest.overlay import apply_overlay, read_overlays
@@ -47,15 +47,14 @@ class FixTrial:
     progress: Progress
 
     def untried(self) -> list[Fix]:
-        """Return every proposal but weights, building nothing."""
+        """Return every proposal, building nothing."""
         return [_fix(each, None) for propose in PROPOSERS if (each := propose(self.start))]
 
     def tried(self) -> tuple[list[Fix], bool]:
         """Return the steps that helped, in order, and whether they reach the goal."""
         kept: list[Fix] = []
         now = self.start
-        last: Proposer = partial(weights, scales=self.pipeline.settings.weights)
-        for propose in (*PROPOSERS, last):
+        for propose in PROPOSERS:
             if (proposal := propose(now)) is None:
                 continue
             after = self._try(proposal, kept)
@@ -63,8 +62,7 @@ class FixTrial:
                 if kept and self._is_goal(alone := self._try(proposal, [])):
                     return [_fix(proposal, alone.rank)], True
                 return [*kept, _fix(proposal, after.rank)], True
-            # A weight that does not settle the matter is not worth what it costs elsewhere.
-            if _merit(after) > _merit(now) and proposal.kind != "weights":
+            if _merit(after) > _merit(now):
                 kept.append(_fix(proposal, after.rank))
                 now = after
         return kept, False

@@ -1,7 +1,7 @@
-"""The changes that the evidence supports, in the order in which they should be tried.
+"""The changes that the evidence supports, in the order to try them: the most general first.
 
 Each needs support from the tool itself. That a request asks to delete something is no reason to
-call a tool `delete`.
+call a tool `delete`. No weight is proposed, since it would move every request to mend one.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,15 @@ from graphify_core.analysis.languages import is_translated
 from graphify_core.analysis.tokenizer import is_plural, singular, stem, words
 from graphify_core.analysis.word import Word
 from graphify_core.diagnostics.rank_trace import RankTrace
+from graphify_core.diagnostics.spelling import likely_typos
 from graphify_core.ingest.semantics.contract import is_opaque
 from graphify_core.ingest.semantics.wording import read_wording
-from graphify_core.model.signals import WEIGHTED_SIGNALS
 from graphify_core.model.tool import Action, Tool
 
 Kind = Literal[
     "unhide",
     "allow",
+    "keywords",
     "alias",
     "action",
     "resource",
@@ -28,13 +29,13 @@ Kind = Literal[
     "edge",
     "token_budget",
     "example",
-    "weights",
 ]
 
 _LEAST_WEIGHT = 0.9  # a word that weighs less is a name or background
 _VALUE_WEIGHT = 0.5  # a word that weighs no more is part of a value
 _LEAST_SHARE = 0.5
 _LONGEST_ALIAS = 4
+_MOST_KEYWORDS = 4
 _LONGEST_EXAMPLE = 300
 _PINNED_METHODS = ("GET", "HEAD", "DELETE")
 
@@ -64,6 +65,34 @@ def _nouns(at: RankTrace) -> list[Word]:
     return [w for w in at.clause.words if w.weight >= _LEAST_WEIGHT and not w.verb]
 
 
+def missing_words(at: RankTrace) -> list[Word]:
+    """Return the request's telling words, typos aside, that the tool's short texts lack."""
+    tool = at.hit.tool
+    stated = words(" ".join((*tool.metadata.aliases, *tool.metadata.keywords)))
+    known = set(map(stem, (*_own_words(tool), *stated)))
+    typos = likely_typos(at.clause.words, at.index)
+    return [
+        word
+        for word in at.clause.words
+        if word.weight >= _LEAST_WEIGHT and _is_telling(word) and word.text not in typos
+        if known.isdisjoint(map(stem, (word.text, *word.synonyms[:1])))
+    ]
+
+
+def _keywords(at: RankTrace) -> Proposal | None:
+    """Offer the words that the tool lacks or, if they are many, the verb and subject among them."""
+    missing = missing_words(at)
+    if len(missing) > _MOST_KEYWORDS:
+        missing = [word for word in missing if word.verb or word.focus][:_MOST_KEYWORDS]
+    if keywords := list(dict.fromkeys(word.text for word in missing)):
+        reason = (
+            f"Its name and summary lack {', '.join(map(repr, keywords))}. A keyword helps every "
+            "request that uses it. Keep those that people use for this tool, and add their like."
+        )
+        return _state("keywords", reason, at, keywords=keywords)
+    return None
+
+
 def _alias(at: RankTrace) -> Proposal | None:
     """Offer the request's verb and subject, when the tool's name and summary lack them.
 
@@ -75,6 +104,8 @@ def _alias(at: RankTrace) -> Proposal | None:
     said = [word for word in sure if _is_telling(word) and (word.verb or word.focus)]
     phrase = list(dict.fromkeys(word.text for word in said))
     whole = {word.text for word in at.result.parsed.words if _is_telling(word)}
+    if likely_typos(said, at.index):
+        return None
     missing = [w.text for w in said if known.isdisjoint(map(stem, (w.text, *w.synonyms[:1])))]
     if missing and len(whole) * _LEAST_SHARE <= len(phrase) <= _LONGEST_ALIAS:
         reason = (
@@ -162,20 +193,10 @@ def _example(at: RankTrace) -> Proposal | None:
     text = " ".join(at.result.parsed.text.split())
     if words(text) and len(text) <= _LONGEST_EXAMPLE:
         reason = "An example mends this wording and little else. Take private values out of it."
+        for typo, word in likely_typos(at.result.parsed.words, at.index).items():
+            reason += f" Correct {typo!r} if it is a typo for {word!r}."
         return _state("example", reason, at, examples=[text])
     return None
 
 
-def weights(at: RankTrace, scales: dict[str, float]) -> Proposal | None:
-    """Offer to halve the signal, other than the text, on which the tool loses most."""
-    if at.winner is None:
-        return None
-    gaps = at.hit.gaps_to(at.winner)
-    gap, key = min((gaps.get(key, 0.0), key) for key in WEIGHTED_SIGNALS if key != "seed")
-    if gap < 0:
-        reason = f"It loses {-gap:.2f} points on {key}. A weight moves every request."
-        return Proposal("weights", reason, {"weights": {key: scales.get(key, 1.0) / 2}})
-    return None
-
-
-PROPOSERS: tuple[Proposer, ...] = (_alias, _action, _resource, _shape, _edge, _example)
+PROPOSERS: tuple[Proposer, ...] = (_keywords, _action, _resource, _shape, _edge, _alias, _example)

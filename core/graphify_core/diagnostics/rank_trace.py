@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from graphify_core.analysis.request import Clause
+from graphify_core.index.index import Index
 from graphify_core.model.result import Hit
 from graphify_core.search.pipeline import Pipeline
 from graphify_core.search.request import SearchRequest
@@ -33,6 +34,7 @@ class RankTrace:
         rank: Its rank among the candidates or, if it was none, among all the allowed tools.
         stage: Where it dropped out.
         clause: The part of the request that it answers best.
+        index: The index that was searched.
     """
 
     result: SearchResult
@@ -40,6 +42,7 @@ class RankTrace:
     rank: int
     stage: DropPoint
     clause: Clause
+    index: Index
 
     @property
     def offered(self) -> bool:
@@ -84,4 +87,5 @@ def trace_rank(pipeline: Pipeline, request: SearchRequest, name: str) -> RankTra
         stage = "selected" if result.verdict.selected_target == name else "not_selected"
     else:
         stage = "over_budget" if rank <= request.top_k and hit.score > 0 else "outscored"
-    return RankTrace(result, hit, rank, stage, table.query.clauses[table.clause_of(column)])
+    clause = table.query.clauses[table.clause_of(column)]
+    return RankTrace(result, hit, rank, stage, clause, pipeline.index)

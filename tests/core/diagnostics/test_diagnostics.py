@@ -5,7 +5,7 @@ import json
 import pytest
 
 from graphify_core.search.stage import Stage
-from graphify_integrations import ArgumentError, SourceError, ToolGraph, doctor, why_not
+from graphify_integrations import ArgumentError, SourceError, ToolGraph, doctor, show, why_not
 
 
 def tool(name, description="", *required, **more):
@@ -68,8 +68,8 @@ def test_a_tool_off_the_short_list_is_ranked_among_all():
 @pytest.mark.parametrize(
     ("stated", "query", "name", "kind"),
     [
-        ({}, "show the zorblat", "get_stock", "alias"),
-        ({}, "the zorblat went flumph near a quib, so wug the blicket", "get_stock", "example"),
+        ({}, "show the zorblat", "get_stock", "keywords"),
+        ({}, "the zorblat went flumph near a quib, so wug the blicket", "get_stock", "keywords"),
         ({"canonical_action": "delete"}, "list the orders", "list_orders", "action"),
         ({"primary_resource": "thing"}, "list order 7", "list_orders", "resource"),
         ({"result_shape": "count"}, "show the orders", "list_orders", "shape"),
@@ -93,7 +93,7 @@ def test_a_producer_gets_an_edge():
     assert found.overlay["edges"] == [edge]
 
 
-def test_a_weight_comes_last():
+def test_no_weight_is_changed_for_one_request():
     old = {"deprecated": True, "examples": ["get order"]}
     tools = [tool("get_order", "Get an order.", metadata=old), tool("get_order_new", "Get order.")]
     heavy = ToolGraph.from_tools(tools, weights={"deprecation": 10})
@@ -102,12 +102,48 @@ def test_a_weight_comes_last():
     scale = 1.5 * sum(gaps.values()) / penalty  # enough to lose by, until it is halved
     graph = ToolGraph.from_tools(tools, weights={"deprecation": scale})
     found = why_not(graph, "get order", "get_order", top_k=1)
-    assert found.overlay == {"weights": {"deprecation": scale / 2}}
+    assert ("weights" in found.overlay, found.resolved) == (False, False)
+
+
+@pytest.mark.parametrize("typo", ["stcok", "invetnory", "warehuose", "prodcut"])
+def test_a_typo_becomes_no_keyword_or_alias(shop, typo):
+    found = why_not(shop, f"show the zorblat {typo}", "get_stock", verify=False)
+    stated = found.overlay["tools"]["get_stock"]
+    assert (stated["keywords"], "aliases" in stated) == (["zorblat"], False)
+    assert [fix.kind for fix in found.fixes] == ["keywords", "example"]
+    assert f"Correct {typo!r}" in found.fixes[-1].reason
+
+
+def generated(*names):
+    return {"tools": {name: {"keywords": ["flumph"]} for name in names}, "generated": {}}
+
+
+def test_why_not_recommends_enrichment_for_a_miss_of_wording(shop):
+    found = why_not(shop, "show the zorblat", "get_stock")
+    assert "graphify-tools enrich" in found.to_dict()["advice"]
+    page = str(show(found))
+    assert page.index("enrich") < page.index("1. keywords")
+    assert not why_not(shop, "get the stock", "get_stock").advice
+    assert not why_not(shop, "get the stock", "get_stock", allow=["get_order"]).advice
+    enriched = ToolGraph.from_tools(SHOP, overlay=generated("get_stock"))
+    assert not why_not(enriched, "show the zorblat", "get_stock").advice
+
+
+def test_doctor_recommends_enrichment_where_it_would_help(shop):
+    assert "5 of 5 tools are described in under" in doctor(shop).advice
+    assert "Enrichment would help" in str(show(doctor(shop)))
+    more = " It takes effect at once, for each region where this account has ever done business."
+    wordy = ToolGraph.from_tools([{**t, "description": t["description"] + more} for t in SHOP])
+    assert not doctor(wordy, ["list orders"]).advice
+    assert "1 of 2 requests" in doctor(wordy, ["list orders", "list the zorblats"]).advice
+    partly = ToolGraph.from_tools(SHOP, overlay=generated("get_stock"))
+    assert "leaves out 4 of 5" in doctor(partly).advice
+    assert not doctor(ToolGraph.from_tools(SHOP, overlay=generated(*shop.tools))).advice
 
 
 def test_a_request_alone_never_relabels_a_tool(shop):
     found = why_not(shop, "delete the stock", "get_order", verify=False)
-    assert {fix.kind for fix in found.fixes} <= {"alias", "example"}
+    assert {fix.kind for fix in found.fixes} <= {"keywords", "alias", "example"}
 
 
 def test_the_budget_that_is_suggested_is_enough(shop):
