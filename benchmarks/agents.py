@@ -6,13 +6,16 @@ Run it as `python -m benchmarks.agents`. It prints JSON.
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from time import perf_counter, process_time
+from time import process_time
 from typing import Any
+from uuid import uuid4
 
 import click
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelResponse
+from langchain_anthropic import ChatAnthropic
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -29,13 +32,15 @@ from graphify_integrations.langchain import ToolSelectorMiddleware
 Json = dict[str, Any]
 
 TOP_K = 5
-_WARM_UP = 5
+MAX_TOOLS = 10
+_TURNS = (2, 100)
 
 
 class _ScriptedModel(BaseChatModel):
     """Keeps the tools that it is bound to, and answers at once."""
 
     bound: Sequence[Any] = ()
+    script: Any = None
 
     @property
     def _llm_type(self) -> str:
@@ -46,40 +51,118 @@ class _ScriptedModel(BaseChatModel):
         return self
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
-        return ChatResult(generations=[ChatGeneration(message=AIMessage("done"))])
+        reply = self.script.reply(messages) if self.script else AIMessage("done")
+        return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
-def measure_overhead(suites: Sequence[Suite], size: int = 1000, requests: int = 200) -> Json:
-    """Time a one-call turn with and without the middleware, on each request in turn.
+class _Script:
+    """A turn of two model calls: one calls the request's best tool, and one reports on it."""
 
-    Every timed call starts a turn, so it includes a selection. The model converts no schemas, so
-    the plain agent is not charged for sending the whole catalog.
+    def __init__(self, graph: ToolGraph, loading: str) -> None:
+        self._graph, self._loading = graph, loading
+        self._tool, self._request = "", ""
+
+    def start(self, request: str) -> None:
+        """Prepare a turn. Its search also fills the caches of words, for all that is timed."""
+        hits = self._graph.search(request).hits
+        self._tool, self._request = hits[0].tool.safe_name if hits else "", request
+
+    def time_search(self) -> float:
+        """Return the CPU seconds that a plain search for the turn's request takes."""
+        start = process_time()
+        self._graph.search(self._request)
+        return process_time() - start
+
+    def reply(self, messages: Sequence[BaseMessage]) -> AIMessage:
+        if messages[-1].type == "tool" or not self._tool:
+            return AIMessage(f"That is done: {self._request[:120]}", id=uuid4().hex)
+        call: Json = {"name": self._tool, "args": {}, "id": uuid4().hex}
+        if self._loading == "dispatch":
+            call |= {"name": "call_tool", "args": {"name": self._tool, "arguments": "{}"}}
+        return AIMessage("", tool_calls=[call], id=uuid4().hex)
+
+
+class _TimedMiddleware(ToolSelectorMiddleware):
+    """Times its own work around each model call. A script answers, so no model is ever called."""
+
+    script: _Script
+    seconds: list[float]
+
+    def wrap_model_call(self, request: Any, handler: Any) -> Any:
+        response = ModelResponse([self.script.reply(request.messages)])
+        start = process_time()
+        result = super().wrap_model_call(request, lambda _: response)
+        self.seconds.append(process_time() - start)
+        return result
+
+
+def measure_overhead(suites: Sequence[Suite], size: int = 1000, requests: int = 100) -> Json:
+    """Time the middleware early and late in a conversation, in ms and in searches' time.
+
+    Under each `loading` mode is the CPU time inside the middleware's hook. `whole_agent` is the
+    difference between runs with and without the middleware, per model call. It also holds what
+    LangChain spends on any middleware, around the tool call too. The model converts no schemas,
+    so the plain agent is not charged for sending the whole catalog.
     """
     lists = [suite for suite in suites if suite.catalog.name == "tools.json"]
-    tools = _tools(ToolGraph.from_tools(scaled_catalog(lists, size)))
-    agents = {
-        "plain": create_agent(_ScriptedModel(), tools),
-        "selecting": create_agent(
-            _ScriptedModel(), tools, middleware=[ToolSelectorMiddleware(tools)]
-        ),
-    }
-    clocks = {"wall": perf_counter, "cpu": process_time}
-    times: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for query in distinct_requests(lists, requests + _WARM_UP):
-        for name, agent in agents.items():
-            starts = {kind: clock() for kind, clock in clocks.items()}
-            agent.invoke({"messages": [{"role": "user", "content": query}]})
-            for kind, clock in clocks.items():
-                times[name, kind].append((clock() - starts[kind]) * 1000)
-    figures: Json = {"tools": len(tools), "requests": len(times["plain", "wall"][_WARM_UP:])}
-    for kind in clocks:
-        plain, selecting = (times[name, kind][_WARM_UP:] for name in agents)
-        added = sorted(ours - theirs for ours, theirs in zip(selecting, plain, strict=True))
-        figures[kind] = {
-            "plain_median_ms": statistics.median(plain),
-            "added_median_ms": statistics.median(added),
-            "added_p95_ms": added[int(len(added) * 0.95)],
-        }
+    graph = ToolGraph.from_tools(scaled_catalog(lists, size))
+    tools, texts = _tools(graph), distinct_requests(lists, requests + max(_TURNS))
+    figures: Json = {"tools": len(tools), "requests": len(texts[max(_TURNS) :])}
+    for loading in ("bind", "append", "dispatch"):
+        figures[loading] = _time_hook(graph, tools, texts, loading)
+    return figures | {"whole_agent": _time_agent(graph, tools, texts)}
+
+
+def _time_hook(graph: ToolGraph, tools: list[BaseTool], texts: list[str], loading: Any) -> Json:
+    selector = _TimedMiddleware(tools, graph=graph, max_tools=MAX_TOOLS, loading=loading)
+    selector.script, selector.seconds = _Script(graph, loading), []
+    # Only its class and profile are read.
+    claude = ChatAnthropic(model="claude-opus-5-5", base_url="http://127.0.0.1:9", api_key="none")
+    agent = create_agent(claude, tools, middleware=[selector])
+
+    def added(messages: list[Any]) -> float:
+        selector.seconds.clear()
+        agent.invoke({"messages": messages})
+        return statistics.fmean(selector.seconds)
+
+    return _by_turn(agent, selector.script, texts, added)
+
+
+def _time_agent(graph: ToolGraph, tools: list[BaseTool], texts: list[str]) -> Json:
+    script = _Script(graph, "bind")
+    selector = ToolSelectorMiddleware(tools, graph=graph, max_tools=MAX_TOOLS)
+    plain = create_agent(_ScriptedModel(script=script), tools)
+    selecting = create_agent(_ScriptedModel(script=script), tools, middleware=[selector])
+
+    def per_call(agent: Any, messages: list[Any]) -> float:
+        start = process_time()
+        new = agent.invoke({"messages": messages})["messages"][len(messages) :]
+        return (process_time() - start) / sum(message.type == "ai" for message in new)
+
+    return _by_turn(selecting, script, texts, lambda m: per_call(selecting, m) - per_call(plain, m))
+
+
+def _by_turn(
+    agent: Any, script: _Script, texts: list[str], added: Callable[[list[Any]], float]
+) -> Json:
+    """Hold one conversation, and then try each other request as its early and its late turn."""
+    messages: list[Any] = []
+    before = {}
+    for turn, text in enumerate(texts[: max(_TURNS)], 1):
+        before[turn] = messages
+        script.start(text)
+        messages = agent.invoke({"messages": [*messages, ("user", text)]})["messages"]
+    searches, times = [], defaultdict(list)
+    for text in texts[max(_TURNS) :]:
+        script.start(text)
+        for turn in _TURNS:
+            times[turn].append(added([*before[turn], ("user", text)]))
+        searches.append(script.time_search())
+    search = statistics.median(searches)
+    figures: Json = {"search_ms": search * 1000}
+    for turn, seconds in times.items():
+        median = statistics.median(seconds)
+        figures[f"turn_{turn}"] = {"added_ms": median * 1000, "searches": median / search}
     return figures
 
 
@@ -92,13 +175,12 @@ def measure_saving(suite: Suite) -> Json:
     tools = _tools(graph)
     selector = ToolSelectorMiddleware(tools, graph=graph, top_k=TOP_K)
     agent = create_agent(model, tools, middleware=[selector])
-    sizes = {tool.name: _size(tool) for tool in (*tools, *selector.tools)}
-    everything = sum(sizes[tool.name] for tool in tools)
+    everything = sum(map(_size, tools))
     saved, target_bound, all_bound = [], [], []
     for request in (each for each in suite.requests() if each.relevant):
         agent.invoke({"messages": [{"role": "user", "content": request.query}]})
         bound = {tool.name for tool in model.bound}
-        saved.append(1 - sum(map(sizes.__getitem__, bound)) / everything)
+        saved.append(1 - sum(map(_size, model.bound)) / everything)
         is_bound = {name: graph.tools[name].safe_name in bound for name in request.relevant}
         target_bound.append(is_bound.get(request.target, any(is_bound.values())))
         all_bound.append(all(is_bound.values()))
@@ -128,7 +210,7 @@ def _tools(graph: ToolGraph) -> list[BaseTool]:
             name=each["name"],
             description=each["description"],
             args_schema=each["parameters"],
-            func=lambda **_: "",
+            func=lambda **_: '{"id": 7, "status": "ok"}',
         )
         for each in functions
     ]

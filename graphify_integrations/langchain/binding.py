@@ -1,7 +1,7 @@
 """An agent's request and its thread's state, translated to and from a session's step."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain.agents.middleware import ModelRequest
@@ -16,7 +16,7 @@ from graphify_core.session.selection import Selection
 from graphify_core.session.snapshot import Entry, Snapshot
 from graphify_core.session.state import SessionState
 from graphify_integrations.langchain.definitions import take_cache_mark, with_cache_mark
-from graphify_integrations.langchain.model_call import Catalog, ModelCall
+from graphify_integrations.langchain.model_call import Catalog, Definitions, ModelCall
 from graphify_integrations.langchain.own_tools import NO_TOOLS
 from graphify_integrations.langchain.queries import Texts
 from graphify_integrations.langchain.selector import Selector, Step
@@ -48,6 +48,7 @@ class _Split:
         passed: Those that are not indexed.
         left_to_provider: The indexed ones that a provider's own search is to find.
         withheld: The indexed ones that are not to be selected: those, and any that it lacks.
+        definitions: The definitions of the indexed ones, as they are needed.
     """
 
     tools: tuple[Any, ...]
@@ -55,6 +56,7 @@ class _Split:
     passed: list[Any]
     left_to_provider: list[str]
     withheld: list[str]
+    definitions: Definitions = field(default_factory=dict)
 
 
 class Binder:
@@ -109,7 +111,12 @@ class Binder:
         )
         step = self._selector.step(
             given,
-            Catalog(snapshot, self._selector.allow_for(context, split.withheld), tool_for),
+            Catalog(
+                snapshot,
+                self._selector.allow_for(context, split.withheld),
+                tool_for,
+                split.definitions,
+            ),
             state.get("messages") or request.messages,
             queries,
             state.get(STATE_KEY),

@@ -13,23 +13,18 @@ from graphify_core.session.lru import LRUCache
 _DEFERRED = "defer_loading"
 _CACHE_MARK = "cache_control"
 
-# By the id of a tool, which is held too so that its id is not used again.
-_definitions: LRUCache[tuple[Any, str]] = LRUCache(4096)
 _unmarked: LRUCache[BaseTool] = LRUCache(64)
 
 
 def definition_of(tool: Any, strict: bool | None = None) -> str:
     """Return a tool's name, description, parameters and any provider's `extras`."""
-    key = (id(tool), strict)
-    if held := _definitions.get(key):
-        return held[1]
     converted = convert_to_openai_tool(tool, strict=strict)
     function = converted.get("function", converted)
     definition = {"name": function["name"], "description": "", **function}
     extras = {k: v for k, v in _extras(tool).items() if k not in (_DEFERRED, _CACHE_MARK)}
     if extras:
         definition["extras"] = extras
-    return _definitions.put(key, (tool, as_text(definition)))[1]
+    return as_text(definition)
 
 
 def as_text(definition: Mapping[str, Any]) -> str:

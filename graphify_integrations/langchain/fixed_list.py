@@ -1,7 +1,7 @@
 """A request whose tool list never changes, for `loading="append"` and `"dispatch"`."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,33 +15,38 @@ from graphify_integrations.langchain.definitions import bindable, definition_of,
 from graphify_integrations.langchain.delivery import (
     DELIVERY_KEY,
     Delivery,
-    Transcript,
     by_name,
-    deliveries_in,
 )
 from graphify_integrations.langchain.dispatch import (
     generic_choice,
-    with_generic_calls,
     with_real_calls,
 )
+from graphify_integrations.langchain.messages import as_messages
 from graphify_integrations.langchain.model_call import Catalog, ModelCall
 from graphify_integrations.langchain.providers import ANTHROPIC, DISPATCH, OPENAI, Channel
+from graphify_integrations.langchain.transcript import Transcript, TranscriptCache
 
 
 class FixedList:
     """One model call: it reads what the model has, delivers what is new, and marks the reply."""
 
     def __init__(
-        self, call: ModelCall, catalog: Catalog, options: SessionOptions, channel: Channel
+        self,
+        call: ModelCall,
+        catalog: Catalog,
+        options: SessionOptions,
+        channel: Channel,
+        transcripts: TranscriptCache,
     ) -> None:
         self._call, self._catalog, self._options, self._channel = call, catalog, options, channel
         self.is_dispatch = channel is DISPATCH
-        self._own = {options.search_name, DISPATCH_NAME if self.is_dispatch else None}
-        self._deliveries = deliveries_in(call.messages, call.agent, channel.loading, self._knows)
-        lists = (each.listed for each in self._deliveries.values() if each.listed is not None)
-        self._listed = next(lists, None)
-        self._is_list_stored = self._listed is not None
-        self._transcript = Transcript(channel, {})
+        own = {options.search_name, DISPATCH_NAME if self.is_dispatch else None}
+        self._transcript = transcripts.read(
+            Transcript(channel, call.agent, own),
+            as_messages(call.messages),
+            lambda name: name in catalog.snapshot.ids,
+        )
+        self._is_list_stored = self._transcript.listed is not None
         self._stored = ""
 
     def resume(self, state: SessionState) -> None:
@@ -49,16 +54,13 @@ class FixedList:
 
         The latest of those that were lost with earlier messages stay, and are delivered again.
         """
-        if self._listed is None:
-            self._listed = self._list_in(state)
-        listed = self._listed or {}
-        messages = self._call.messages
-        self._transcript.tools = {k: v for k, v in listed.items() if k not in self._own}
-        self._transcript.replay(
-            with_generic_calls(messages) if self.is_dispatch else messages, self._deliveries
-        )
-        lost = [name for name in state.bound if name not in self._transcript.tools]
-        state.bound = [*self._transcript.tools, *lost[-self._options.max_tools :]]
+        transcript = self._transcript
+        if transcript.listed is None and (listed := self._list_in(state)) is not None:
+            transcript.fix_list(listed)
+        if transcript.listed is not None and state.fixed is None:
+            state.fixed = list(map(json.loads, transcript.listed.values()))
+        lost = [name for name in state.bound if name not in transcript.tools]
+        state.bound = [*transcript.tools, *lost[-self._options.max_tools :]]
 
     def request(
         self, bound: Sequence[str], forced: Sequence[str], state: SessionState
@@ -66,17 +68,17 @@ class FixedList:
         """Return the request that leaves the model with some tools."""
         call, transcript = self._call, self._transcript
         wanted = self._definitions(bound)
-        if self._listed is None:
-            self._listed = self._first_list(wanted, forced)
-            transcript.tools |= {k: v for k, v in self._listed.items() if k not in self._own}
-        if not self._is_list_stored or state.fixed is None:
-            state.fixed = list(map(json.loads, self._listed.values()))
-        tools = self._tool_list(self._listed)
-        unlisted = tuple(name for name in forced if name in wanted and name not in self._listed)
+        if (listed := transcript.listed) is None:
+            listed = self._first_list(wanted, forced)
+            transcript.fix_list(listed)
+        if not self._is_list_stored:
+            state.fixed = list(map(json.loads, listed.values()))
+        tools = self._tool_list(listed)
+        unlisted = tuple(name for name in forced if name in wanted and name not in listed)
         delivery = Delivery(
             call.agent,
             self._channel.loading,
-            None if self._is_list_stored else self._listed,
+            None if self._is_list_stored else listed,
             {name: text for name, text in wanted.items() if transcript.tools.get(name) != text},
             tuple(name for name in transcript.tools if name not in wanted),
             unlisted if self.is_dispatch else (),
@@ -109,9 +111,6 @@ class FixedList:
 
         return with_real_calls(reply, is_tool) if self.is_dispatch else reply
 
-    def _knows(self, name: str) -> bool:
-        return name in self._own or name in self._catalog.snapshot.ids
-
     def _list_in(self, state: SessionState) -> Mapping[str, str] | None:
         """Return the list of a conversation whose messages do not hold it, if it had one."""
         if state.fixed is not None:
@@ -134,8 +133,8 @@ class FixedList:
         names = snapshot.permitted([*self._options.always_include, *forced], self._catalog.allow)
         if self.is_dispatch or not (names or self._call.tools):
             names = list(wanted)
-        takes = self._channel.takes
-        return self._own_tools() | {name: wanted[name] for name in names if takes(wanted[name])}
+        new = (name for name in names if name not in self._transcript.tools)
+        return self._own_tools() | {n: wanted[n] for n in new if self._channel.takes(wanted[n])}
 
     def _own_tools(self, *, names_areas: bool = True) -> dict[str, str]:
         functions = []
@@ -144,9 +143,13 @@ class FixedList:
             functions.append(search_function(name, snapshot, self._catalog.allow))
         return by_name([*functions, DISPATCH_FUNCTION] if self.is_dispatch else functions)
 
-    def _definitions(self, names: Iterable[str]) -> dict[str, str]:
+    def _definitions(self, names: Sequence[str]) -> dict[str, str]:
         strict = None if self.is_dispatch else self._call.settings.get("strict")
-        return {name: definition_of(self._catalog.tool_for(name), strict) for name in names}
+        known = self._catalog.definitions.setdefault(strict, {})
+        for name in names:
+            if name not in known:
+                known[name] = definition_of(self._catalog.tool_for(name), strict)
+        return {name: known[name] for name in names}
 
     def _tool_list(self, listed: Mapping[str, str]) -> list[Any]:
         """Return the tools that are not indexed, the search tool among them, and then ours."""

@@ -9,6 +9,8 @@ from langchain_core.runnables import RunnableConfig
 from graphify_core.session.allow import Allowed
 from graphify_core.session.snapshot import Snapshot
 
+Definitions = dict[bool | None, dict[str, str]]
+
 
 @dataclass(frozen=True, slots=True)
 class ModelCall:
@@ -50,8 +52,10 @@ class Catalog:
         snapshot: All the indexed tools.
         allow: Says which of them this caller may use; `None` if all.
         tool_for: Returns the LangChain tool that has a safe name.
+        definitions: A cache of those tools' definitions, by `strict` and then by safe name.
     """
 
     snapshot: Snapshot[Any]
     allow: Allowed | None
     tool_for: Callable[[str], Any]
+    definitions: Definitions

@@ -18,6 +18,7 @@ from langchain_core.tools import BaseTool
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.allow import Policy
+from graphify_core.session.lru import LRUCache
 from graphify_core.session.options import checked_options
 from graphify_core.session.record import flat_keys
 from graphify_core.session.snapshot import Entry
@@ -25,7 +26,7 @@ from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSo
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import as_messages
-from graphify_integrations.langchain.model_call import Catalog, ModelCall
+from graphify_integrations.langchain.model_call import Catalog, Definitions, ModelCall
 from graphify_integrations.langchain.own_tools import (
     Reply,
     generic_tool,
@@ -43,6 +44,8 @@ from graphify_integrations.langchain.tools import (
 )
 
 Model = Runnable[LanguageModelInput, AIMessage]
+
+_CATALOGS_KEPT = 16
 
 
 class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
@@ -109,6 +112,7 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         )
         self._toolbox = Toolbox(BINDABLE, tools, graph, metadata, options)
         self._selector = Selector(self._toolbox, checked, allow, loading, max_tools or top_k)
+        self._definitions: LRUCache[Definitions] = LRUCache(_CATALOGS_KEPT)
         self._queries = checked_queries(queries)
         self._search = [self._search_tool(checked.search_name)] if checked.search_name else []
         self._generic = [generic_tool(self._selector)] if loading == "dispatch" else []
@@ -180,9 +184,10 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         others = [*snapshot.unindexed, *self._search]
         warn_of_absent(selector.options.always_include, snapshot, others)
         allow, choice = selector.allow_for(config), settings.pop("tool_choice", None)
+        known = self._definitions.get(snapshot) or self._definitions.put(snapshot, {})
         step = selector.step(
             ModelCall(self._model, messages, others, choice, settings, config),
-            Catalog(snapshot, allow, lambda name: snapshot.entry(name).offered),
+            Catalog(snapshot, allow, lambda name: snapshot.entry(name).offered, known),
             messages,
             queries,
         )

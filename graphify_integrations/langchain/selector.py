@@ -17,11 +17,12 @@ from graphify_core.session.state import SessionState
 from graphify_core.session.toolbox import Toolbox
 from graphify_integrations.langchain.definitions import as_text, bindable, name_of, undeferred
 from graphify_integrations.langchain.fixed_list import FixedList
-from graphify_integrations.langchain.messages import as_messages, fingerprint
+from graphify_integrations.langchain.messages import fingerprint
 from graphify_integrations.langchain.model_call import Catalog, ModelCall
 from graphify_integrations.langchain.providers import channel_for, chat_models, is_openai
 from graphify_integrations.langchain.queries import Texts
 from graphify_integrations.langchain.tools import forced_names, is_withheld
+from graphify_integrations.langchain.transcript import TranscriptCache
 
 Loading = Literal["auto", "append", "dispatch", "bind"]
 
@@ -82,7 +83,7 @@ class Selector:
         self.has_policy = allow is not None
         self._policy = checked_policy(allow)
         self._wants_long_list = (most_asked or 0) > _LONGEST_LIST
-        self._states = StateCache()
+        self._states, self._transcripts = StateCache(), TranscriptCache()
 
     def allow_for(self, context: Any, withheld: Sequence[str] = ()) -> Allowed | None:
         """Return the predicate for what one caller may use; `None` if that is everything."""
@@ -127,8 +128,7 @@ class Selector:
         options, fixed_list = self._within_limit(call, models, len(forced)), None
         if channel := channel_for(models, self.loading):
             options = replace(options, loading=channel.loading)
-            call = replace(call, messages=as_messages(call.messages))
-            fixed_list = FixedList(call, catalog, options, channel)
+            fixed_list = FixedList(call, catalog, options, channel, self._transcripts)
             fixed_list.resume(state)
         elif state.fixed is not None:  # the list may have grown while another model answered
             state.bound = state.bound[-options.max_tools :]

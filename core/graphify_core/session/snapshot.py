@@ -93,7 +93,10 @@ class Snapshot(Generic[T]):
 
     def permitted(self, names: Iterable[str], allow: Allowed | None) -> list[str]:
         """Return the safe names of those tools that are on offer and allowed, each once."""
-        tools = filter(allow, filter(None, map(self.find, names)))
+        unique = dict.fromkeys(names)
+        if allow is None and unique.keys() <= self.ids.keys():
+            return list(unique)
+        tools = filter(allow, filter(None, map(self.find, unique)))
         return list(dict.fromkeys(tool.safe_name for tool in tools))
 
     def entry(self, name: str) -> Entry[T]:

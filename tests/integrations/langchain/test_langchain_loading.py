@@ -253,6 +253,25 @@ def test_a_thread_that_the_first_release_paused_carries_on(provider, loading):
         assert thread.say("zip the folder") == ["ran zip_folder"]
 
 
+@pytest.mark.parametrize(("api", "loading"), ONE_OF_EACH)
+def test_a_sliding_window_keeps_the_list_and_the_tools(provider, api, loading):
+    @wrap_model_call
+    def last_two_turns(request, handler):
+        starts = [at for at, message in enumerate(request.messages) if message.type == "human"]
+        return handler(request.override(messages=request.messages[starts[-2:][0] :]))
+
+    provider.thinking = False
+    thread = Thread(
+        client(api, provider), tools(), loading=loading, before=[last_two_turns], top_k=1
+    )
+    for name in ("add_note", "zip_folder", "move_file", "track_parcel"):
+        provider.replies += [call(name), call("add_note"), "Done."]
+        assert thread.say(name.replace("_", " ")) == [f"ran {name}", "ran add_note"]
+    assert all(
+        each.body["tools"] == provider.requests[0].body["tools"] for each in provider.requests
+    )
+
+
 def test_the_model_can_change_within_a_conversation(provider):
     messages, wanted = [], ["add_note", "zip_folder", "move_file", "track_parcel"]
     for api, name in zip(["anthropic", "chat", "responses", "anthropic"], wanted, strict=True):
@@ -317,7 +336,8 @@ def test_a_renamed_agent_keeps_its_deliveries_and_a_damaged_one_is_made_again(pr
     second = Thread(client("responses", provider), tools(), messages=first.messages)
     second.say("zip the folder")
     assert provider.only_extended()
-    second.messages[1].response_metadata["graphify_delivery"] = "{"
+    damaged = {"response_metadata": {"graphify_delivery": "{"}}
+    second.messages[1] = second.messages[1].model_copy(update=damaged)
     provider.replies += [call("add_note")]
     assert second.say("add another note") == ["ran add_note"]
 
