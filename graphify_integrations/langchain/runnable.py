@@ -1,6 +1,7 @@
 """`ToolSelectorRunnable`: a chat model that is given the right tools on each call."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Unpack
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
@@ -191,7 +192,8 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
             messages,
             queries,
         )
-        model = _bound(step.call).with_config(metadata=flat_keys(step.selection.record()))
+        keys = flat_keys(replace(step.selection, recorded_hits=0).record())
+        model = _bound(step.call).with_config(metadata=keys)
         if step.fixed_list:
             model = FixedListCall(model, step.call.messages, step.fixed_list)
         return step, model

@@ -1,6 +1,7 @@
 """A framework's tools beside the graph that ranks them, kept in step as either changes."""
 
 import inspect
+import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from threading import Lock
@@ -87,6 +88,8 @@ class Toolbox(Generic[T]):
         self._metadata = metadata
         self._snapshots: LRUCache[tuple[object, Snapshot[T]]] = LRUCache(_CATALOGS_KEPT)
         self._last: tuple[ToolGraph, dict[str, str]] | None = None
+        # What was last asked for, which is quicker to recognise than to look up.
+        self._latest: tuple[ToolGraph | None, tuple[Any, ...], Snapshot[T]] | None = None
         self._building = Lock()
         self.seen: set[str] = set()
         self._strict = tools is not None
@@ -109,12 +112,15 @@ class Toolbox(Generic[T]):
         if source is None and (graph is None or self._tools is not None):
             raise ArgumentError("Give a list of tools, a graph, or both.")
         items = None if source is None else tuple(_listed(source))
+        if (latest := self._latest) and latest[0] is graph and _are_same(latest[1], items):
+            return latest[2]
         key = (id(graph), None if items is None else tuple(map(id, items)))
         if (held := self._snapshots.get(key)) is None:
             with self._building:
                 # The items are held with the snapshot, so that their ids are not used again.
                 held = self._snapshots.get(key) or (items, self._match(graph, items))
                 self._snapshots.put(key, held)
+        self._latest = None if items is None else (graph, items, held[1])
         return held[1]
 
     def _match(self, graph: ToolGraph | None, items: tuple[Any, ...] | None) -> Snapshot[T]:
@@ -183,6 +189,10 @@ class Toolbox(Generic[T]):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy the objects that hold it, and the copies follow one list
+
+
+def _are_same(held: tuple[Any, ...], items: tuple[Any, ...] | None) -> bool:
+    return items is not None and len(held) == len(items) and all(map(operator.is_, held, items))
 
 
 def _source_name(tool: Tool) -> str:
