@@ -15,13 +15,13 @@ from graphify_core.session.messages import DISPATCH_NAME, ToolCall, unwrap_dispa
 _DISPATCHED_KEY = "graphify_dispatched"
 
 
-def with_real_calls(reply: AIMessage, is_tool: Callable[[str], bool]) -> AIMessage:
+def with_real_calls(reply: AIMessage, offered_name: Callable[[str], str | None]) -> AIMessage:
     """Replace each generic call by the call inside it. One that names no tool stays as it is."""
     calls, made = list(reply.tool_calls), {}
     for at, call in enumerate(reply.tool_calls):
         real = unwrap_dispatch(ToolCall(call["name"], call["args"]))
-        if real.name != call["name"] and is_tool(real.name):
-            calls[at] = {**call, "name": real.name, "args": dict(real.arguments)}
+        if real.name != call["name"] and (name := offered_name(real.name)):
+            calls[at] = {**call, "name": name, "args": dict(real.arguments)}
             made[call["id"] or str(at)] = call["args"]
     if not made:
         return reply

@@ -104,12 +104,13 @@ class FixedList:
 
     def unwrapped(self, reply: AIMessage) -> AIMessage:
         """Return a reply with the real calls in place of dispatched ones."""
+        return with_real_calls(reply, self._offered_name) if self.is_dispatch else reply
 
-        def is_tool(name: str) -> bool:
-            is_indexed = self._catalog.snapshot.find(name) is not None
-            return is_indexed or name in map(name_of, self._call.tools)
-
-        return with_real_calls(reply, is_tool) if self.is_dispatch else reply
+    def _offered_name(self, name: str) -> str | None:
+        """Return the one name by which approval knows a tool, whichever the model wrote."""
+        if tool := self._catalog.snapshot.find(name):
+            return tool.safe_name
+        return name if name in map(name_of, self._call.tools) else None
 
     def _list_in(self, state: SessionState) -> Mapping[str, str] | None:
         """Return the list of a conversation whose messages do not hold it, if it had one."""

@@ -57,6 +57,7 @@ def run_page(text, filename, namespace):
 def test_page_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "tests" / "integrations")  # for the stand-in provider
     # Dataclasses and pydantic look a class's module up by its name.
     module = types.ModuleType("docs_page")
     monkeypatch.setitem(sys.modules, module.__name__, module)

@@ -20,7 +20,7 @@ from scripted_langchain import Model, make_tool, shop_tools
 from shop import SHOP
 from stand_in_provider import call, guess
 
-from graphify_integrations import ArgumentError
+from graphify_integrations import ArgumentError, ToolGraph
 from graphify_integrations.langchain import ToolSelectorRunnable
 
 RELEASED = Path(__file__).parents[2] / "released" / "files"
@@ -154,6 +154,19 @@ def test_approval_sees_the_real_tool_and_resumes_elsewhere(provider, loading, pl
     assert ran == {"approve": ["a"], "reject": [], "edit": ["b"]}[decision]
     assert second.messages[-1].text == "done"
     assert provider.only_extended()
+
+
+def test_a_tools_other_name_does_not_get_round_approval(provider):
+    tool = make_tool("stock/move")
+    [indexed] = ToolGraph.from_tools([{"name": tool.name}]).tools.values()
+    options = {
+        "after": [HumanInTheLoopMiddleware({indexed.safe_name: True})],
+        "loading": "dispatch",
+    }
+    thread = Thread(client("chat", provider), [tool], saver=InMemorySaver(), **options)
+    provider.replies += [guess("call_tool", name="stock/move", arguments="{}")]
+    assert thread.say("move the stock") == []
+    assert thread.agent.get_state(thread.config).interrupts
 
 
 @pytest.mark.parametrize("place", ["before", "after"])
