@@ -67,7 +67,7 @@ class LangChainDriver(Driver):
 class Middleware(LangChainDriver):
     def build(self, model, options):
         selector = langchain.ToolSelectorMiddleware(self.tools, **options)
-        return create_agent(model, middleware=[selector], checkpointer=InMemorySaver())
+        return create_agent(model, self.tools, middleware=[selector], checkpointer=InMemorySaver())
 
 
 class HandBuiltGraph(LangChainDriver):
