@@ -66,7 +66,7 @@ class LangChainDriver(Driver):
 
 class Middleware(LangChainDriver):
     def build(self, model, options):
-        selector = langchain.ToolSelectorMiddleware(self.tools, **options)
+        selector = langchain.ToolSelectorMiddleware(lambda: self.tools, **options)
         return create_agent(model, middleware=[selector], checkpointer=InMemorySaver())
 
 
