@@ -48,7 +48,7 @@ def successes(records):
 @pytest.mark.filterwarnings("ignore:.*is in beta")
 @pytest.mark.parametrize("load", [from_langchain, from_langchain_mcp_adapters])
 async def test_langchain(load):
-    pytest.importorskip("langchain")
+    pytest.importorskip("langchain.agents")
     from scripted_langchain import Chat, calls, said
 
     from graphify_integrations.langchain import GraphifyRetriever
