@@ -66,8 +66,8 @@ class LangChainDriver(Driver):
 
 class Middleware(LangChainDriver):
     def build(self, model, options):
-        selector = langchain.ToolSelectorMiddleware(self.tools, **options)
-        return create_agent(model, self.tools, middleware=[selector], checkpointer=InMemorySaver())
+        selector = langchain.ToolSelectorMiddleware(lambda: self.tools, **options)
+        return create_agent(model, middleware=[selector], checkpointer=InMemorySaver())
 
 
 class HandBuiltGraph(LangChainDriver):
