@@ -107,8 +107,8 @@ def test_no_weight_is_changed_for_one_request():
 
 @pytest.mark.parametrize("typo", ["stcok", "invetnory", "warehuose", "prodcut"])
 def test_a_typo_becomes_no_keyword_or_alias(shop, typo):
-    found = why_not(shop, f"show the zorblat {typo}", "get_stock", verify=False)
-    stated = found.overlay["tools"]["get_stock"]
+    found = why_not(shop, f"show the zorblat {typo}", "create_coupon", verify=False)
+    stated = found.overlay["tools"]["create_coupon"]
     assert (stated["keywords"], "aliases" in stated) == (["zorblat"], False)
     assert [fix.kind for fix in found.fixes] == ["keywords", "example"]
     assert f"Correct {typo!r}" in found.fixes[-1].reason
