@@ -36,7 +36,11 @@ def checkup_page(report: Json) -> Page:
         Fact("Result", result, "bad" if failed else "good"),
     ]
     checks = [list(_check(check)) for check in report["checks"]]
-    sections = [[FactList(facts)], *checks, list(_alike(report["indistinguishable"]))]
+    sections: list[Sequence[Block]] = [
+        [FactList(facts)],
+        *checks,
+        list(_alike(report["indistinguishable"])),
+    ]
     if report.get("advice"):
         sections.append([Line(f"Enrichment would help. {plain(report['advice'])}", "warn")])
     return Page("Checkup", sections)
