@@ -21,12 +21,15 @@ lint: $(DEV)/.ready
 	$(DEV)/bin/mypy --strict
 	$(DEV)/bin/lint-imports
 
-# No labelled request of the sample catalog may rank worse than in the saved baseline.
+# No labelled request of the sample catalog may rank worse than in the saved baseline, and its
+# recorded runs must get most of their tools from a list that does not change at every step.
 EVALUATE := eval --source examples/commerce.yaml --queries examples/commerce-requests.jsonl
+REPLAY := eval --source examples/commerce.yaml --runs examples/commerce-runs.jsonl
 BASELINE := examples/commerce-baseline.json
 
 ranking: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools $(EVALUATE) --baseline $(BASELINE)
+	$(DEMO)/bin/graphify-tools $(REPLAY) --min first_calls_offered=0.75 --max list_changed=0.5
 
 baseline: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools $(EVALUATE) --save-baseline $(BASELINE)

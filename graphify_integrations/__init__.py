@@ -29,6 +29,7 @@ _MODULES = {
     "Replay": "graphify_core.feedback.replay",
     "Report": "graphify_integrations.display.report",
     "Route": "graphify_core.session.session",
+    "RunEvaluation": "graphify_core.evaluation",
     "ScoreTable": "graphify_core.search.table",
     "ScoredTool": "graphify_core.model.result",
     "SearchResult": "graphify_core.search.result",
@@ -45,11 +46,14 @@ _MODULES = {
     "doctor": "graphify_core.diagnostics",
     "enrich": "graphify_integrations.enrichment",
     "evaluate": "graphify_core.evaluation",
+    "evaluate_runs": "graphify_core.evaluation",
     "explain": "graphify_integrations.display.report",
+    "offered_tools_evaluator": "graphify_core.evaluation",
     "retrieve_graphify": "graphify_core.graph",
     "select_target_candidate": "graphify_core.graph",
     "show": "graphify_integrations.display.report",
     "why_not": "graphify_core.diagnostics",
+    "why_not_in_run": "graphify_core.diagnostics",
 }
 
 if TYPE_CHECKING:

@@ -1,8 +1,15 @@
 """The public names, for type checkers. At run time `__init__.py` imports each on first use."""
 
-from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not
+from graphify_core.diagnostics import Checkup, Diagnosis, doctor, why_not, why_not_in_run
 from graphify_core.enrichment import Enrichment
-from graphify_core.evaluation import Evaluation, LabelledRequest, evaluate
+from graphify_core.evaluation import (
+    Evaluation,
+    LabelledRequest,
+    RunEvaluation,
+    evaluate,
+    evaluate_runs,
+    offered_tools_evaluator,
+)
 from graphify_core.feedback.replay import PromotionRefusedError, Replay
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.feedback.suggestion import Suggestion
@@ -52,6 +59,7 @@ __all__ = [
     "Replay",
     "Report",
     "Route",
+    "RunEvaluation",
     "ScoreTable",
     "ScoredTool",
     "SearchResult",
@@ -68,9 +76,12 @@ __all__ = [
     "doctor",
     "enrich",
     "evaluate",
+    "evaluate_runs",
     "explain",
+    "offered_tools_evaluator",
     "retrieve_graphify",
     "select_target_candidate",
     "show",
     "why_not",
+    "why_not_in_run",
 ]

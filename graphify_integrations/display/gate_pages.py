@@ -36,7 +36,8 @@ def checkup_page(report: Json) -> Page:
         Fact("Result", result, "bad" if failed else "good"),
     ]
     checks = [list(_check(check)) for check in report["checks"]]
-    sections = [[FactList(facts)], *checks, list(_alike(report["indistinguishable"]))]
+    sections: list[list[Block]] = [[FactList(facts)], *checks]
+    sections.append(list(_alike(report["indistinguishable"])))
     if report.get("advice"):
         sections.append([Line(f"Enrichment would help. {plain(report['advice'])}", "warn")])
     return Page("Checkup", sections)
@@ -84,7 +85,7 @@ def _names(names: Sequence[str]) -> str:
 
 def evaluation_page(report: Json) -> Page:
     """Make the page of `Evaluation.to_dict()`: metrics, misses, regressions and gates."""
-    parts = (_metrics, _misses, _regressions, _gates)
+    parts = (_metrics, _misses, _regressions, gate_checks)
     return Page("Evaluation", [list(part(report)) for part in parts])
 
 
@@ -133,14 +134,16 @@ def _regression(each: Json) -> tuple[str, list[str]]:
     )
 
 
-def _gates(report: Json) -> Iterator[Block]:
+def gate_checks(report: Json) -> Iterator[Block]:
+    """Say whether each of a report's gates passed."""
     for gate in report.get("gates", ()):
         name = plain(":".join(filter(None, (gate["kind"], gate["metric"]))))
-        value = gate["value"] if gate["passed"] else floor(gate["value"] * 1e4) / 1e4
+        bound, away = ("minimum", floor) if "minimum" in gate else ("maximum", ceil)
+        value = gate["value"] if gate["passed"] else away(gate["value"] * 1e4) / 1e4
         yield CheckStatus(
             "PASS" if gate["passed"] else "FAIL",
-            f"{name} is {value:.4f}; the minimum is {gate['minimum']:g}",
-            meter=(gate["value"], gate["minimum"]),
+            f"{name} is {value:.4f}; the {bound} is {gate[bound]:g}",
+            meter=(gate["value"], gate[bound]) if bound == "minimum" else None,
         )
 
 

@@ -63,19 +63,19 @@ class CheckStatus:
 
 
 @dataclass(frozen=True, slots=True)
-class Entries:
-    """Titles with lines under them. Only the first `shown` of `total` are shown at once."""
-
-    items: Sequence[tuple[str, Sequence[str]]]
-    shown: int
-    total: int
-
-
-@dataclass(frozen=True, slots=True)
 class Code:
     """Lines to copy, which must not be wrapped or indented."""
 
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """Titles with lines under them. Only the first `shown` of `total` are shown at once."""
+
+    items: Sequence[tuple[str, Sequence[str | Code]]]
+    shown: int
+    total: int
 
 
 Block = FactList | Line | Rows | Figures | CheckStatus | Entries | Code

@@ -26,6 +26,10 @@ from graphify_integrations.display.view import (
 )
 
 _NO_MATCH = "No tool matches. Try the catalog's own words, or add yours to an overlay."
+_ADVICE = "Write a better summary, or look at why the winner matches."
+_ADVICE_FOR_A_RUN = (
+    "Raise max_tools, name the tool in always_include, or leave the model its search tool."
+)
 
 
 def ranking_page(views: Sequence[RankingView], *, detailed: bool = False) -> Page:
@@ -78,14 +82,20 @@ def _verdict(verdict: VerdictView) -> Fact:
 def diagnosis_page(report: Json) -> Page:
     """Make the page of `Diagnosis.to_dict()`."""
     view = ranking_view(report["response"], request=report["request"])
-    tones: dict[str, Tone] = {"selected": "good", "not_selected": "warn"}
+    tones: dict[str, Tone] = {"selected": "good", "offered": "good", "not_selected": "warn"}
     facts = [*_heading(view), Fact("Tool", plain(report["tool"]), "strong")]
+    step = report.get("step")
+    if step:
+        facts.insert(0, Fact("Run", f"{plain(step['run'])}, before message {step['message']}"))
     if report["rank"]:
         place = f"#{report['rank']:,} of {report['catalog_size']:,}"
-        facts.append(Fact("Rank", f"{place}, with top_k {report['top_k']}"))
+        cut = "and a step selects up to" if step else "with top_k"
+        facts.append(Fact("Rank", f"{place}, {cut} {report['top_k']}"))
     stage = f"{report['stage']}: {report['explanation']}"
     facts.append(Fact("Stage", stage, tones.get(report["stage"], "bad")))
-    if view.verdict and report["stage"] in tones:
+    if step:
+        facts.append(Fact("Offered", plain(", ".join(step["offered"])) or "nothing"))
+    elif view.verdict and report["stage"] in tones:
         facts.append(_verdict(view.verdict))
     sections = [[FactList(facts)], *_comparison(report, view), *_fixes(report)]
     return Page(f"Why not {plain(report['tool'])}?", sections)
@@ -130,8 +140,8 @@ def _fixes(report: Json) -> Iterator[list[Block]]:
         title = "Fix, tried on a copy of the graph:" if tried else "Fix, not tried:"
         yield [Line(title, "strong"), Entries(steps, len(steps), len(steps))]
     if not report["resolved"] and (tried or not steps):
-        advice = "No change that the evidence supports is enough. Write a better summary, or "
-        yield [Line(f"{advice}look at why the winner matches.", "warn")]
+        advice = _ADVICE_FOR_A_RUN if "step" in report else _ADVICE
+        yield [Line(f"No change that the evidence supports is enough. {advice}", "warn")]
     if report["overlay_text"]:
         yield [Line("Paste at the end of a new or existing YAML overlay file:", "strong")]
         yield [Code(report["overlay_text"].rstrip())]

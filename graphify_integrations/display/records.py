@@ -1,14 +1,13 @@
 """Finding rankings in stored JSON, and checking them before they are drawn."""
 
-import json
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from graphify_core.ingest.files import read_text
+from graphify_core.ingest.json_values import json_records
 from graphify_core.model.errors import SourceError, first_problem
 from graphify_core.session.record import VERSION
 from graphify_integrations.display.view import Json
@@ -17,7 +16,6 @@ _Points = Annotated[float, Field(gt=-1e9, lt=1e9)]
 # An exporter that has only floats writes 62 as 62.0.
 _Count = Annotated[float, Field(ge=0, lt=1e15, multiple_of=1)]
 _Object = dict[str, Any]
-_VISIBLE = re.compile(r"\S")
 # Where a tracer's export keeps a record, outermost first.
 _WRAPPERS = ("extra", "metadata", "graphify")
 
@@ -98,24 +96,8 @@ def read_rankings(path: str | os.PathLike[str]) -> list[Json]:
         SourceError: The file cannot be read, or holds something else.
         LimitError: It is too large.
     """
-    found = [checked_ranking(value, place) for place, value in _values(read_text(path), f"{path}")]
+    records = json_records(read_text(path), f"{path}")
+    found = [checked_ranking(value, place) for place, value in records]
     if not found:
         raise SourceError(f"{path} holds no record.")
     return found
-
-
-def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    decode, start, end, line = json.JSONDecoder().raw_decode, 0, 0, 1
-    while found := _VISIBLE.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = decode(text, start)
-        except (ValueError, RecursionError) as error:
-            problem = error if isinstance(error, json.JSONDecodeError) else "too large or too deep"
-            raise SourceError(
-                f"{name}, line {line}: not valid JSON ({problem}). Correct or remove that record."
-            ) from None
-        if isinstance(value, list):
-            yield from ((f"{name}, record {number}", item) for number, item in enumerate(value, 1))
-        else:
-            yield f"{name}, line {line}", value

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphify_core.diagnostics import Checkup, Diagnosis
-from graphify_core.evaluation import Evaluation
+from graphify_core.evaluation import Evaluation, RunEvaluation
 from graphify_core.graph import ToolGraph, retrieve_graphify
 from graphify_core.ingest.files import write_atomically
 from graphify_core.model.errors import ArgumentError
@@ -15,6 +15,7 @@ from graphify_integrations.display.gate_pages import checkup_page, evaluation_pa
 from graphify_integrations.display.page import Page
 from graphify_integrations.display.ranking_page import diagnosis_page, ranking_page
 from graphify_integrations.display.records import checked_ranking, read_rankings
+from graphify_integrations.display.replay_page import replay_page
 from graphify_integrations.display.view import ranking_view
 
 Showable = (
@@ -23,6 +24,7 @@ Showable = (
     | Diagnosis
     | Checkup
     | Evaluation
+    | RunEvaluation
     | str
     | os.PathLike[str]
 )
@@ -64,8 +66,9 @@ def show(result: Showable) -> Report:
     """Draw a result.
 
     Args:
-        result: What `retrieve_graphify`, `why_not`, `doctor` or `evaluate` returned; or a trace
-            record, a list of them, or the path of a JSON or JSON Lines file of them.
+        result: What `retrieve_graphify`, `why_not`, `why_not_in_run`, `doctor`, `evaluate` or
+            `evaluate_runs` returned; or a trace record, a list of them, or the path of a JSON or
+            JSON Lines file of them.
 
     Raises:
         SourceError: A record is damaged, or its file cannot be read.
@@ -77,6 +80,8 @@ def show(result: Showable) -> Report:
         return Report(checkup_page(result.to_dict()))
     if isinstance(result, Evaluation):
         return Report(evaluation_page(result.to_dict()))
+    if isinstance(result, RunEvaluation):
+        return Report(replay_page(result.to_dict()))
     if isinstance(result, str | os.PathLike):
         rankings = read_rankings(result)
     elif isinstance(result, Mapping):

@@ -29,20 +29,22 @@ def render_text(page: blocks.Page, console: Console) -> str:
             for block in section:
                 is_under = starts_with_check and not isinstance(block, blocks.CheckStatus)
                 for part in _draw(block):
-                    placed = Padding.indent(part, _UNDER_STATUS) if is_under else part
-                    console.print(placed, soft_wrap=isinstance(block, blocks.Code))
+                    if isinstance(part, blocks.Code):
+                        console.print(Text(part.text), soft_wrap=True)
+                    else:
+                        console.print(Padding.indent(part, _UNDER_STATUS) if is_under else part)
             console.print()
     return "\n".join(line.rstrip() for line in captured.get().splitlines()).rstrip()
 
 
-def _draw(block: blocks.Block) -> Iterator[RenderableType]:
+def _draw(block: blocks.Block) -> Iterator[RenderableType | blocks.Code]:
     match block:
         case blocks.FactList(lines):
             yield _labelled((label, Text(text, _TONES[tone])) for label, text, tone in lines)
         case blocks.Line(text, tone):
             yield Text(text, _TONES[tone])
-        case blocks.Code(text):
-            yield Text(text)
+        case blocks.Code():
+            yield block
         case blocks.Rows(rows, detailed):
             yield _Comparison(rows, detailed)
         case blocks.Figures():
@@ -73,11 +75,15 @@ def _figures(figures: blocks.Figures) -> Table:
     return table
 
 
-def _entries(entries: blocks.Entries) -> Iterator[RenderableType]:
+def _entries(entries: blocks.Entries) -> Iterator[RenderableType | blocks.Code]:
     shown = entries.items[: entries.shown]
     for title, details in shown:
         yield Padding.indent(Text(title), 2)
-        yield from (Padding.indent(Text(detail, "dim"), 4) for detail in details)
+        for detail in details:
+            if isinstance(detail, blocks.Code):
+                yield blocks.Code(f"    {detail.text}")  # a command, which a shell takes indented
+            else:
+                yield Padding.indent(Text(detail, "dim"), 4)
     if rest := entries.total - len(shown):
         yield Text(f"  and {rest:,} more", "dim")
 

@@ -106,10 +106,7 @@ def _check(check: blocks.CheckStatus) -> Element:
 
 
 def _entries(entries: blocks.Entries) -> Element:
-    items = [
-        _tag("li", "", title, (_tag("div", "quiet", detail) for detail in details))
-        for title, details in entries.items
-    ]
+    items = [_tag("li", "", title, map(_detail, details)) for title, details in entries.items]
     shown, folded = items[: entries.shown], items[entries.shown :]
     found = _tag("div", "entries", _tag("ul", "", shown))
     if rest := entries.total - len(shown):
@@ -118,6 +115,10 @@ def _entries(entries: blocks.Entries) -> Element:
         summary = _tag("summary", "", f"and {rest:,} more")
         found.append(_tag("details", "", summary, _tag("ul", "", folded)))
     return found
+
+
+def _detail(detail: str | blocks.Code) -> Element:
+    return _tag("div", "quiet", detail) if isinstance(detail, str) else _draw(detail)
 
 
 def _stretch(classes: str, start: float, end: float, text: str = "") -> Element:

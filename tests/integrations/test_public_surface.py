@@ -9,16 +9,21 @@ from graphify_core.search import verdict as selector
 
 DOCS = Path(__file__).parents[2] / "docs"
 NAMES = (
-    "ArgumentError Checkup CollectionError Diagnosis Edge Evaluation FeedbackStore GraphifyError "
-    "LimitError MissingExtraError PromotionRefusedError Report ScoredTool SourceError StoreError "
-    "Suggestion Tool ToolGraph doctor evaluate explain retrieve_graphify select_target_candidate "
-    "show why_not"
+    "Allow ArgumentError Checkup CollectionError Diagnosis Edge Enrichment Evaluation "
+    "FeedbackStore GraphOptions GraphifyError Hit LabelledRequest LimitError MissingExtraError "
+    "Notice PromotionRefusedError RankSignal Replay Report Route RunEvaluation ScoreTable "
+    "ScoredTool SearchResult Selection SourceError Stage StoreError Suggestion Tool ToolGraph "
+    "ToolMetadata ToolSession Verdict doctor enrich evaluate evaluate_runs explain "
+    "offered_tools_evaluator retrieve_graphify select_target_candidate show why_not "
+    "why_not_in_run"
 )
+TYPE_ALIASES = {"Allow"}
 
 
 def test_the_public_names():
     assert graphify_integrations.__all__ == NAMES.split()
-    assert all(getattr(graphify_integrations, name).__name__ == name for name in NAMES.split())
+    for name in set(NAMES.split()) - TYPE_ALIASES:
+        assert getattr(graphify_integrations, name).__name__ == name
 
 
 def test_every_signal_is_documented():

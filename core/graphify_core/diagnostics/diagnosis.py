@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 from graphify_core.diagnostics.advice import advice_on_miss
 from graphify_core.diagnostics.fixes import Fix, FixTrial
-from graphify_core.diagnostics.rank_trace import DropPoint, trace_rank
+from graphify_core.diagnostics.rank_trace import DropPoint, Tracer, trace_rank
+from graphify_core.evaluation.run_evaluation import Step
 from graphify_core.graph import ToolGraph, checked_graph
 from graphify_core.ingest.options import Progress
 from graphify_core.ingest.overlay import merged, overlay_text
@@ -25,12 +26,15 @@ _EXPLANATIONS: dict[DropPoint, str] = {
     "over_budget": "It ranks high enough, but its schema does not fit the token budget.",
     "not_selected": "It is offered to the model, but it is not the selected target.",
     "selected": "It is offered first, and it is the selected target.",
+    "kept_out": "It ranked well enough, but the list policy kept it out. To spare the prompt "
+    "cache and the context, a tool joins the list only if it clearly earns a place.",
+    "offered": "It was in the model's list at this step.",
 }
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """What `why_not` returns.
+    """What `why_not` and `why_not_in_run` return.
 
     Attributes:
         tool: The tool's name.
@@ -42,6 +46,7 @@ class Diagnosis:
         advice: Why to enrich the catalog, if that would mend requests like this one.
         row: Its points.
         winner: The first row, unless that is the tool itself.
+        step: For a recorded run, the step: its `run`, its `message`, and the tools `offered`.
     """
 
     tool: str
@@ -55,6 +60,8 @@ class Diagnosis:
     _result: SearchResult = field(repr=False)
     _top_k: int = field(repr=False)
     _catalog_size: int = field(repr=False)
+    step: Step | None = field(default=None, repr=False)
+    _text: str = field(default="", repr=False)  # the user's message, even if it is not searched
 
     @property
     def overlay(self) -> dict[str, Any]:
@@ -76,8 +83,14 @@ class Diagnosis:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the diagnosis as plain JSON data. It holds the request, unlike a trace."""
+        step = self.step and {
+            "run": self.step.run,
+            "message": self.step.message,
+            "offered": list(self.step.offered),
+        }
         return {
-            "request": self._result.parsed.text,
+            **({"step": step} if step else {}),
+            "request": self._text or self._result.parsed.text,
             "tool": self.tool,
             "rank": self.rank,
             "top_k": self._top_k,
@@ -138,23 +151,42 @@ def why_not(
     return diagnose(checked_graph(graph), request, tool, verify=verify, progress=progress)
 
 
-def diagnose(
-    graph: ToolGraph, request: SearchRequest, tool: str, *, verify: bool, progress: Progress | None
-) -> Diagnosis:
-    """Do what `why_not` does, for a request that is checked already."""
-    pipeline, sizes = graph.pipeline, (request.top_k, len(graph.tools))
+def tool_name(graph: ToolGraph, tool: str) -> str:
+    """Return the name of the tool that is meant, which may be hidden, or raise `ArgumentError`."""
     if not isinstance(tool, str):
         raise ArgumentError(f"tool must be a tool's name, not {type(tool).__name__}.")
-    if len(named := pipeline.index.named(tool)) != 1:
-        if tool not in graph.hidden:
-            hint = did_you_mean(tool, graph.tools)
-            raise ArgumentError(f"{tool!r} is not a tool of this catalog.{hint}")
+    index = graph.pipeline.index
+    if len(named := index.named(tool)) == 1:
+        return index.facts[named[0]].name
+    if tool not in graph.hidden:
+        hint = did_you_mean(tool, graph.tools)
+        raise ArgumentError(f"{tool!r} is not a tool of this catalog.{hint}")
+    return tool
+
+
+def diagnose(
+    graph: ToolGraph,
+    request: SearchRequest,
+    tool: str,
+    *,
+    verify: bool,
+    progress: Progress | None,
+    trace: Tracer | None = None,
+) -> Diagnosis:
+    """Do what `why_not` does, for a request that is checked already.
+
+    `trace` finds the tool in the graph and in each changed copy; by default, with one search.
+    """
+    pipeline, sizes = graph.pipeline, (request.top_k, len(graph.tools))
+    name = tool_name(graph, tool)
+    if name not in graph.tools:
         fix = Fix("unhide", "Take it out of hidden, and build from the source again.", {})
         result = pipeline.search(request)
-        return Diagnosis(tool, "hidden", None, (fix,), False, None, None, result, *sizes)
-    name = pipeline.index.facts[named[0]].name
-    at = trace_rank(pipeline, request, name)
-    fixes, resolved = _mend(FixTrial(pipeline, request, at, progress or (lambda _: None)), verify)
+        return Diagnosis(name, "hidden", None, (fix,), False, None, None, result, *sizes)
+    trace = trace or partial(trace_rank, request=request, name=name)
+    at = trace(pipeline)
+    trial = FixTrial(pipeline, request, trace, at, progress or (lambda _: None))
+    fixes, resolved = _mend(trial, verify)
     rows = (as_scored_tool(at.hit), as_scored_tool(at.winner) if at.winner else None)
     found = Diagnosis(name, at.stage, at.rank, tuple(fixes), resolved, *rows, at.result, *sizes)
     return replace(found, advice=advice_on_miss(at))
@@ -162,7 +194,7 @@ def diagnose(
 
 def _mend(trial: FixTrial, verify: bool) -> tuple[list[Fix], bool]:
     at = trial.start
-    if at.stage == "selected":
+    if at.stage in ("selected", "offered"):
         return [], True
     if at.stage == "not_allowed":
         return [Fix("allow", "Let allow pass it, if this caller may use it.", {})], False

@@ -5,7 +5,7 @@ from functools import reduce
 from typing import Any
 
 from graphify_core.diagnostics.proposals import PROPOSERS, Kind, Proposal
-from graphify_core.diagnostics.rank_trace import RankTrace, trace_rank
+from graphify_core.diagnostics.rank_trace import RankTrace, Tracer
 from graphify_core.ingest.options import Progress
 from graphify_core.ingest.overlay import apply_overlay, read_overlays
 from graphify_core.search.build import build_pipeline
@@ -37,12 +37,14 @@ class FixTrial:
     Attributes:
         pipeline: The graph's pipeline.
         request: The request.
+        trace: Finds the tool in a changed graph.
         start: Where the tool ranks with no change.
         progress: Called before each try.
     """
 
     pipeline: Pipeline
     request: SearchRequest
+    trace: Tracer
     start: RankTrace
     progress: Progress
 
@@ -74,7 +76,7 @@ class FixTrial:
         changed = build_pipeline(collection, previous=self.pipeline.index)
         # The tools are the same ones, so their embeddings need not be paid for again.
         pipeline = replace(self.pipeline, index=changed.index, settings=changed.settings)
-        return trace_rank(pipeline, self.request, self.start.hit.tool.name)
+        return self.trace(pipeline)
 
     def _is_goal(self, after: RankTrace) -> bool:
         """Say whether a tool that was left out is offered, or one that was offered is selected."""

@@ -1,5 +1,6 @@
 """Where one tool ranks for one request, and at which point it dropped out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -21,6 +22,9 @@ DropPoint = Literal[
     "over_budget",
     "not_selected",
     "selected",
+    # At a step of a run, the session's list decides, and these two take the place of the last two.
+    "kept_out",
+    "offered",
 ]
 
 
@@ -46,13 +50,17 @@ class RankTrace:
 
     @property
     def offered(self) -> bool:
-        """Whether the tool is in the result."""
-        return self.stage in ("not_selected", "selected")
+        """Whether the tool is offered to the model."""
+        return self.stage in ("not_selected", "selected", "offered")
 
     @property
     def winner(self) -> Hit | None:
         """The first hit, unless that is the tool itself."""
         return next((hit for hit in self.result.hits[:1] if hit.tool is not self.hit.tool), None)
+
+
+# Finds one tool for one request, in a graph that may have been changed.
+Tracer = Callable[[Pipeline], RankTrace]
 
 
 class _RetrieveAll(Stage):

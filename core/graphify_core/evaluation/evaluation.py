@@ -22,7 +22,7 @@ from graphify_core.ingest.files import FilePath
 from graphify_core.model.errors import ArgumentError, SourceError
 from graphify_core.search.request import positive
 
-Requests = FilePath | Iterable[LabelledRequest | Mapping[str, Any]]
+Requests = FilePath | Iterable[Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +119,9 @@ def evaluate(
 
     Args:
         graph: The graph.
-        requests: The path of a JSON Lines or CSV file, or the requests as dicts with `query` and
-            `relevant`, and optionally `id`, `kind`, `target`, `context` and `history`.
+        requests: The path of a JSON Lines, JSON or CSV file, or a list. Each request is a dict
+            with `query` and `relevant`, and optionally `id`, `kind`, `target`, `context` and
+            `history`; or an example of a LangSmith dataset.
         limit: Evaluate only this many requests, from the start.
         baseline: A file from `Evaluation.save_baseline` to compare with.
         progress: Called after each request with the number done and the total.
@@ -158,11 +159,12 @@ def checked_requests(
     graph: ToolGraph, requests: Requests, limit: int | None = None
 ) -> list[LabelledRequest]:
     """Read labelled requests, and check their labels against a graph. See `evaluate`."""
+    names = {*graph.tools, *graph.pipeline.index.safe_ids}
     if isinstance(requests, str | os.PathLike):
-        source, placed = os.fspath(requests), read_placed(requests)
+        source, placed = os.fspath(requests), read_placed(requests, names)
     elif isinstance(requests, Iterable) and not isinstance(requests, Mapping | bytes):
         places = ((f"request {number}", row) for number, row in enumerate(requests, 1))
-        source, placed = "the list", [(at, labelled_request(row, at)) for at, row in places]
+        source, placed = "the list", [(at, labelled_request(row, at, names)) for at, row in places]
     else:
         raise ArgumentError(f"requests must be a path or a list, not {type(requests).__name__}.")
     if limit is not None:

@@ -1,14 +1,16 @@
 """A labelled request, and checking its labels against a catalog."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Container, Mapping, Sequence, Set
 from typing import Any
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from graphify_core.evaluation.examples import Example, called_in, folded
 from graphify_core.model.base import Model
-from graphify_core.model.errors import SourceError, did_you_mean, first_problem
-from graphify_core.model.limits import MAX_REQUEST_CHARS
+from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean, first_problem
+from graphify_core.model.limits import MAX_REQUEST_CHARS, shorten
 from graphify_core.model.tool import Tool
+from graphify_core.session.messages import read_message
 
 _UNKNOWN_SHOWN = 10
 
@@ -65,26 +67,54 @@ class LabelledRequest(Model):
 Placed = list[tuple[str, LabelledRequest]]
 
 
-def labelled_request(row: object, place: str) -> LabelledRequest:
-    """Check one row. Keys are read in any letter case, and unknown keys are ignored.
+def labelled_request(
+    row: object, place: str, tools: Container[str] | None = None
+) -> LabelledRequest:
+    """Check one row or LangSmith example. Keys are read in any case, and unknown ones ignored.
+
+    Args:
+        row: The row.
+        place: Where it was given, for an error.
+        tools: The catalog's names. Other tools that an example's messages call are no history.
 
     Raises:
         SourceError: It is not a labelled request.
     """
     if isinstance(row, LabelledRequest):
         return row
-    if not isinstance(row, Mapping):
-        raise SourceError(f"{place}: expected an object with query and relevant.")
-    folded = {str(key).strip().casefold(): value for key, value in row.items()}
+    fields = folded(row)
     try:
+        if "query" not in fields and (example := Example.read(row)):
+            fields = _example_fields(example, tools)
+        elif not isinstance(row, Mapping):
+            raise ArgumentError("expected an object with query and relevant.")
         return LabelledRequest.model_validate(
-            {key: folded[key] for key in LabelledRequest.model_fields if key in folded}
+            {key: fields[key] for key in LabelledRequest.model_fields if key in fields}
         )
+    except ArgumentError as error:
+        raise SourceError(f"{place}: {error}") from None
     except ValidationError as error:
         raise SourceError(
             f"{place}: {first_problem(error)}. A request needs a query, and under relevant "
             "the names of its tools, which may be none."
         ) from None
+
+
+def _example_fields(example: Example, tools: Container[str] | None) -> dict[str, Any]:
+    """Take the user's last message as the query, and what came before as context and history."""
+    given = [message for item in example.conversation()[0] for message in read_message(item)]
+    texts = [shorten(each.text) for each in given if each.role == "user" and each.text.strip()]
+    if not texts:
+        raise example.no_request()
+    history = [name for name in called_in(given) if tools is None or name in tools]
+    return {
+        "query": texts[-1],
+        "relevant": example.reference_tools(),
+        "id": example.id,
+        "kind": example.kind,
+        "context": texts[:-1],
+        "history": history,
+    }
 
 
 def resolve_names(

@@ -1,25 +1,26 @@
-"""Reading labelled requests from JSON Lines, or from a CSV as a spreadsheet saves it."""
+"""Reading labelled requests from JSON, or from a CSV as a spreadsheet saves it."""
 
 import csv
 import io
-import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 from graphify_core.evaluation.labels import LabelledRequest, Placed, labelled_request
+from graphify_core.evaluation.tool_names import BETWEEN_NAMES, cell_items
 from graphify_core.ingest.files import read_text
+from graphify_core.ingest.json_values import json_records
 from graphify_core.ingest.tables import column_names, find_header
 from graphify_core.model.errors import SourceError
 
-_BETWEEN_NAMES = re.compile(r"[,;|\n]")
 # Earlier requests are sentences, so only a line break separates them.
-_LIST_COLUMNS = {"relevant": _BETWEEN_NAMES, "history": _BETWEEN_NAMES, "context": re.compile("\n")}
-
-Rows = Iterator[tuple[int, Any]]
+_LIST_COLUMNS = {"relevant": BETWEEN_NAMES, "history": BETWEEN_NAMES, "context": re.compile("\n")}
+_NO_HEADER = (
+    "holds no labelled requests. Write JSON Lines, or a UTF-8 CSV whose header row has the "
+    "columns query and relevant."
+)
 
 
 def read_requests(path: str | os.PathLike[str]) -> list[LabelledRequest]:
@@ -32,39 +33,35 @@ def read_requests(path: str | os.PathLike[str]) -> list[LabelledRequest]:
     return [request for _, request in read_placed(path)]
 
 
-def read_placed(path: str | os.PathLike[str]) -> Placed:
+def read_placed(path: str | os.PathLike[str], tools: Container[str] | None = None) -> Placed:
     """Read a file of labelled requests, and pair each with its file name and line number."""
     name, text = os.fspath(path), read_text(path)
     if not text.strip():
         raise SourceError(f"{name} is empty. Write one labelled request a line.")
-    is_json = re.match(r'\s*(\[\s*)?\{\s*["\']', text)
-    rows = _json_rows(text, name) if is_json else _table_rows(text, name)
-    places = ((f"{name}, line {line}", row) for line, row in rows)
-    return [(place, labelled_request(row, place)) for place, row in places]
+    if is_json(text):
+        rows = json_records(text, name)
+    else:
+        table = table_rows(text, name, _is_header, _NO_HEADER)
+        rows = ((place, _with_lists(row)) for place, row in table)
+    return [(place, labelled_request(row, place, tools)) for place, row in rows]
 
 
-def _json_rows(text: str, name: str) -> Rows:
-    if text.lstrip().startswith("["):
-        raise SourceError(f"{name} is a JSON array. Write JSON Lines: one whole object a line.")
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError) as error:
-                problem = getattr(error, "msg", "too large or too deep")
-                raise SourceError(
-                    f"{name}, line {number}: not valid JSON ({problem}). "
-                    "Write one whole object a line."
-                ) from None
+def is_json(text: str) -> bool:
+    """Say whether a file starts as JSON does. A table's title may start with a bracket too."""
+    return bool(re.match(r"""[\s\[]*(\{\s*["'}]|\[\s*["\]])""", text))
 
 
-def _table_rows(text: str, name: str) -> Rows:
-    found = find_header(io.StringIO(text), _is_header)
+def table_rows(
+    text: str, name: str, is_header: Callable[[Sequence[str]], bool], no_header: str
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield each row of a CSV with its place, by the names of its columns in lower case.
+
+    Raises:
+        SourceError: A row is damaged, or there is no header. `no_header` then ends the message.
+    """
+    found = find_header(io.StringIO(text), is_header)
     if found is None:
-        raise SourceError(
-            f"{name} holds no labelled requests. Write JSON Lines, or a UTF-8 CSV whose header row "
-            "has the columns query and relevant."
-        )
+        raise SourceError(f"{name} {no_header}")
     header_line, delimiter, header = found.position + 1, found.delimiter, found.columns
     for key in LabelledRequest.model_fields:
         if header.count(key) > 1:
@@ -80,7 +77,7 @@ def _table_rows(text: str, name: str) -> Rows:
                 raise csv.Error("it has more cells than the header")
             if any(cell.strip() for cell in cells) and column_names(cells) != header:
                 padded = cells + [""] * len(header)
-                yield line, _with_lists(dict(zip(header, padded, strict=False)))
+                yield f"{name}, line {line}", dict(zip(header, padded, strict=False))
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise SourceError(
@@ -90,18 +87,14 @@ def _table_rows(text: str, name: str) -> Rows:
 
 
 def _is_header(columns: Sequence[str]) -> bool:
-    return "query" in columns and ("relevant" in columns or "target" in columns)
+    is_export = {"input", "output"} <= {
+        part[1] for column in columns if (part := re.fullmatch(r"(input|output)(s|_\w+)", column))
+    }
+    return is_export or ("query" in columns and ("relevant" in columns or "target" in columns))
 
 
 def _with_lists(row: Mapping[str, str]) -> dict[str, Any]:
     return {
-        key: _items(cell, _LIST_COLUMNS[key]) if key in _LIST_COLUMNS else cell.strip()
+        key: cell_items(cell, _LIST_COLUMNS[key]) if key in _LIST_COLUMNS else cell.strip()
         for key, cell in row.items()
     }
-
-
-def _items(cell: str, separator: re.Pattern[str]) -> Any:
-    if cell.lstrip().startswith("["):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
-    return [item for part in separator.split(cell) if (item := part.strip())]

@@ -84,7 +84,9 @@ def read_message(item: Any) -> list[Message]:
     role, own_id = _ROLES.get(kind), str(fields.get("id") or "")
     if role == "assistant":
         blocks = [block for block in _blocks(content) if block.get("type") in _CALL_BLOCKS]
-        calls = map(_call, map(_as_fields, fields.get("tool_calls") or blocks))
+        if not isinstance(listed := fields.get("tool_calls") or blocks, list | tuple):
+            raise ArgumentError(f"tool_calls must be a list, not {type(listed).__name__}.")
+        calls = map(_call, map(_as_fields, listed))
         return [Message(role, _text(content), own_id, tuple(calls))]
     if role == "tool":
         return [_result(fields)]

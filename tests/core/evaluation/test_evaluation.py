@@ -126,7 +126,7 @@ def test_every_way_of_saving_reads_alike(saved, form):
         (LINES + '{"query": "x",}\n', "line 3: not valid JSON"),
         (LINES + "7\n", "line 3: expected an object"),
         ('{"query": "x"}', "line 1: relevant"),
-        ('[{"query": "x", "relevant": []}]', "is a JSON array"),
+        ('[{"query": "x", "relevant": []}, 7]', "record 2: expected an object"),
         (
             'Title\nquery,relevant\n"two\nlines",list_orders\n\nstop it,cancel_ordr\n',
             "line 6: 'cancel_ordr' is not a tool of this catalog. Did you mean 'cancel_order'",

@@ -8,7 +8,8 @@ import re
 import pytest
 
 from docs.draw_evidence import CHROMIUM, chromium
-from graphify_core.session.record import call_record, selection_record, trace_metadata
+from graphify_core.session.calls import finish
+from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import choose
 from graphify_core.session.snapshot import Snapshot
 from graphify_integrations import (
@@ -123,7 +124,7 @@ def test_text_fits_80_columns_and_a_fix_is_never_wrapped(awkward):
 
 def test_a_record_draws_as_its_search_does_without_the_request(commerce, selection):
     searched = str(show(retrieve_graphify(commerce, CHAIN, 3)))
-    record = json.loads(json.dumps(selection_record(selection)))
+    record = json.loads(json.dumps(selection.record()))
     for stored in (record, [record], {"extra": {"metadata": trace_metadata(record)}}):
         text = str(show(stored))
         rows = re.compile(r"#\d .*\n.*|.*│.*")
@@ -133,8 +134,8 @@ def test_a_record_draws_as_its_search_does_without_the_request(commerce, selecti
         assert "morning" not in text
 
 
-def test_a_call_record_says_how_the_call_went(commerce, selection):
-    record = call_record(selection, commerce.tools["getCart"], success=False, after_search=False)
+def test_a_call_record_says_how_the_call_went(selection):
+    record = finish(selection, "getCart", success=False).record()
     assert "getCart, which failed; the evidence disagrees" in str(show(record))
 
 
