@@ -6,19 +6,26 @@ from benchmarks.enrichment import LEVELS
 from benchmarks.lifecycle import CHANGED
 from benchmarks.peers import Json
 from benchmarks.recorded import HEADLINE
+from benchmarks.replay import SETUPS
 from benchmarks.results import ROLES, role_of, stopped_peers
+from benchmarks.run_sets import PUBLIC_SETS, TRAINING_SETS
 from benchmarks.suites import REAL_APIS
 from benchmarks.systems import OURS, SYSTEMS
-from benchmarks.targets import mean_ndcg, pooled, targets
+from benchmarks.targets import mean_ndcg, pooled, run_mean, targets
 
 _METRICS = {"ndcg@10": "nDCG@10", "recall@5": "Recall@5"}
 _SPEEDS = {"median_ms": "Median request, ms", "build_s": "Build, s", "peak_mb": "Peak memory, MB"}
+# Each table of recorded runs has two metrics to a cell, with the factor that each is shown at.
+_RUN_TABLES = {
+    "First calls offered / whole runs, %": {"first_calls_offered": 100, "whole_runs": 100},
+    "Tools in context / list changed, %": {"tools_in_context": 1, "list_changed": 100},
+}
 
 
 def report(results: Json) -> str:
     """Return every table that the results can fill, and last the targets."""
     sections = [table for role in ROLES for table in _quality(results, role)]
-    sections += [*_enrichment(results), *_verdicts(results)]
+    sections += [*_enrichment(results), *_verdicts(results), *_runs(results)]
     sections += [*_speed(results), *_lifecycle(results), _targets(results)]
     return "\n\n".join(sections)
 
@@ -116,6 +123,42 @@ def _verdicts(results: Json) -> Iterator[str]:
         yield _table("Selector verdicts", ["Group", "Suites", *keys], rows)
 
 
+def _runs(results: Json) -> Iterator[str]:
+    runs = results["runs"]
+    stopped = {name: stopped_peers(results, "runs", name) for name in runs}
+    setups = [s for s in SETUPS if any(s in runs[name] or s in stopped[name] for name in runs)]
+
+    def cell(sets: Sequence[str], setup: str, part: str, metrics: dict[str, int]) -> str:
+        if len(sets) == 1 and setup in stopped[sets[0]]:
+            return _stopped(stopped[sets[0]][setup])
+        means = ((run_mean(runs, sets, setup, part, key), by) for key, by in metrics.items())
+        return " / ".join(_number(mean and mean * by) for mean, by in means)
+
+    for title, metrics in _RUN_TABLES.items() if setups else ():
+        rows = [
+            [label, data, *(cell(sets, setup, part, metrics) for setup in setups)]
+            for label, data, sets, part in _run_rows(runs)
+        ]
+        yield _table(f"Recorded runs: {title}", ["Runs", "Data", *setups], rows)
+
+
+def _run_rows(runs: Json) -> Iterator[tuple[str, str, Sequence[str], str]]:
+    """Yield each row's label, whether it is training data, its sets, and their part."""
+
+    def rows(names: Iterable[str], part: str) -> Iterator[tuple[str, str, Sequence[str], str]]:
+        for name in names:
+            if counts := [found[part]["runs"] for found in runs[name].values() if part in found]:
+                is_training = part == "first" and name in TRAINING_SETS
+                data = "training" if is_training else "not fitted on"
+                yield f"{name}, {part} {counts[0]}", data, [name], part
+
+    yield from rows((name for name in runs if name in PUBLIC_SETS), "first")
+    if runs.keys() >= set(PUBLIC_SETS):
+        yield "mean of those", "training", PUBLIC_SETS, "first"
+    yield from rows((name for name in runs if name not in PUBLIC_SETS), "first")
+    yield from rows(runs, "remaining")
+
+
 def _speed(results: Json) -> Iterator[str]:
     speed = results["speed"]
     stopped = {size: stopped_peers(results, "speed", size) for size in speed}
@@ -141,6 +184,7 @@ def _lifecycle(results: Json) -> Iterator[str]:
     titles = {
         "startup": "A fresh process imports, loads saved tools and answers once, s",
         "changes": f"Changing {CHANGED} tools and answering once, s",
+        "steps": "A session's step over the recorded runs, beside one search, mean CPU ms",
     }
     for part, title in titles.items():
         for size, seconds in results[part].items():

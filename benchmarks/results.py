@@ -5,8 +5,9 @@
 | `limit` | The requests taken from each suite |
 | `validation` | The names of the suites that belong to the validation set |
 | `quality`, `selector`, `enrichment` | The figures of each suite |
-| `speed`, `startup`, `changes` | The figures of each catalog size |
-| `stopped` | For `quality` and `speed`, the time limit that a peer passed, by suite or size |
+| `runs` | The figures of each set of recorded runs, for its `first` and `remaining` runs |
+| `speed`, `startup`, `changes`, `steps` | The figures of each catalog size |
+| `stopped` | For `quality`, `runs` and `speed`, the time limit that a peer passed, and where |
 """
 
 import json
@@ -16,7 +17,7 @@ from benchmarks.peers import Json
 from benchmarks.suites import TRAINING
 from graphify_core.model.errors import SourceError
 
-PARTS = ("quality", "selector", "enrichment", "speed", "startup", "changes")
+PARTS = ("quality", "selector", "enrichment", "runs", "speed", "startup", "changes", "steps")
 # The part that a suite played in development, and how a table's title says it.
 ROLES = {
     "training": "training data (the weights were fitted on these suites)",
@@ -28,7 +29,8 @@ ROLES = {
 def empty_results(limit: int) -> Json:
     """Return the results of a run that has measured nothing."""
     parts: Json = {part: {} for part in PARTS}
-    return {"limit": limit, "validation": [], "stopped": {"quality": {}, "speed": {}}, **parts}
+    stopped: Json = {part: {} for part in ("quality", "runs", "speed")}
+    return {"limit": limit, "validation": [], "stopped": stopped, **parts}
 
 
 def read_results(path: Path) -> Json:
@@ -49,12 +51,13 @@ def merge_results(results: Json, path: Path) -> None:
     if found["limit"] != results["limit"]:
         raise SourceError(f"{path} was measured with --limit {found['limit']}.")
     results["validation"] = sorted({*results["validation"], *found["validation"]})
-    for suite, systems in found["quality"].items():
-        results["quality"].setdefault(suite, {}).update(systems)
-    for suite, systems in found["stopped"]["quality"].items():
-        results["stopped"]["quality"].setdefault(suite, {}).update(systems)
+    for part in ("quality", "runs"):
+        for name, systems in found[part].items():
+            results[part].setdefault(name, {}).update(systems)
+        for name, systems in found["stopped"].get(part, {}).items():
+            results["stopped"][part].setdefault(name, {}).update(systems)
     # Times compare only within one run, so they are replaced a whole size at a time.
-    for part in ("selector", "enrichment", "speed", "startup", "changes"):
+    for part in ("selector", "enrichment", "speed", "startup", "changes", "steps"):
         results[part].update(found[part])
     for size in found["speed"]:
         results["stopped"]["speed"][size] = found["stopped"]["speed"].get(size, {})

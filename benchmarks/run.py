@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import lifecycle, speed
+from benchmarks import lifecycle, replay, speed
 from benchmarks.chart import draw_chart
 from benchmarks.enrichment import measure_enrichment
 from benchmarks.isolation import TimeLimitError
@@ -20,6 +20,7 @@ from benchmarks.quality import measure_quality
 from benchmarks.recorded import has_recordings
 from benchmarks.report import report
 from benchmarks.results import PARTS, empty_results, merge_results
+from benchmarks.run_sets import PUBLIC_SETS, RunSet, find_run_sets
 from benchmarks.suites import DEFAULT_FOLDER, FIRST, LABELS, Suite, find_suites
 from benchmarks.systems import PEERS, QUICK, SYSTEMS, is_timed
 from benchmarks.targets import targets
@@ -35,7 +36,8 @@ _COUNT = click.IntRange(min=1)
 @click.command(context_settings={"show_default": True})
 @click.argument("parts", nargs=-1, type=click.Choice((*PARTS, "report")))
 @click.option("--suites", "folder", type=_PATH, default=DEFAULT_FOLDER, help="A folder of suites.")
-@click.option("--only", metavar="SUITE", multiple=True, help="Run this suite alone. Repeatable.")
+@click.option("--runs", type=_PATH, help="A folder of sets of runs; by default, beside the suites.")
+@click.option("--only", metavar="NAME", multiple=True, help="Take this suite or set. Repeatable.")
 @click.option(
     "--validation", "--held-out", is_flag=True, help="Add the validation set in benchmarks/labels."
 )
@@ -44,11 +46,10 @@ _COUNT = click.IntRange(min=1)
     "systems",
     type=click.Choice(SYSTEMS),
     multiple=True,
-    default=QUICK,
-    help="A system to run. Repeatable.",
+    help="A system to run. Repeatable. The default leaves out the slow peers, except in runs.",
 )
 @click.option("--all", "everything", is_flag=True, help="Rank with every system, slow ones too.")
-@click.option("--limit", type=_COUNT, default=FIRST, help="Requests to take from each suite.")
+@click.option("--limit", type=_COUNT, default=FIRST, help="Requests or runs to take from each.")
 @click.option("--size", "sizes", type=_COUNT, multiple=True, default=speed.SIZES, help="For speed.")
 @click.option("--requests", type=_COUNT, default=speed.REQUESTS, help="Requests to time.")
 @click.option("--rounds", type=_COUNT, default=speed.ROUNDS, help="Times to time each system.")
@@ -66,6 +67,7 @@ def main(
     *,
     parts: Sequence[str],
     folder: Path,
+    runs: Path | None,
     only: Sequence[str],
     validation: bool,
     systems: Sequence[str],
@@ -83,16 +85,21 @@ def main(
     """Run graphify beside its peers: all the parts, or those named. `report` measures nothing."""
     try:
         only_reports = set(parts) == {"report"}
-        suites = [] if only_reports else _choose(folder, only, validation=validation)
+        suites, sets = ([], []) if only_reports else _choose(folder, runs, only, validation)
+        if not sets and {"runs", "steps"} & set(parts):
+            raise SourceError("There is no set of runs: a folder with conversations.jsonl.")
         kept = [output] if (update or only_reports) and output.exists() else []
         run = _Benchmark(output, limit, time_limit, [*kept, *merge])
         parts = parts or PARTS
         for suite in suites:
-            run.suite(suite, parts, SYSTEMS if everything else systems, rounds)
+            run.suite(suite, parts, SYSTEMS if everything else systems or QUICK, rounds)
+        run.runs(sets if "runs" in parts else [], SYSTEMS if everything else systems or SYSTEMS)
         timed = [suite for suite in suites if not suite.is_validation]
         for size in sizes if "speed" in parts else ():
-            run.speed(timed, size, systems, requests, rounds)
+            run.speed(timed, size, systems or QUICK, requests, rounds)
         run.lifecycle(timed, parts, rounds)
+        if "steps" in parts and sets:
+            run.steps(sets, timed or find_suites(folder))
         run.save()
         if chart:
             draw_chart(run.results, chart)
@@ -105,14 +112,20 @@ def main(
     print(report(run.results))
 
 
-def _choose(folder: Path, only: Sequence[str], *, validation: bool) -> list[Suite]:
+def _choose(
+    folder: Path, runs: Path | None, only: Sequence[str], validation: bool
+) -> tuple[list[Suite], list[RunSet]]:
     # The catalogs that a catalog.txt names lie beside the folder of suites.
     shared = DEFAULT_FOLDER.parent if folder.resolve().is_relative_to(LABELS) else folder / ".."
     suites = find_suites(folder, shared) + (find_suites(LABELS, shared) if validation else [])
-    names = {suite.name for suite in suites}
+    if runs and not runs.is_dir():
+        raise SourceError(f"{runs} is not a folder.")
+    sets = find_run_sets(runs or folder / ".." / "runs", folder)
+    names = {each.name for each in (*suites, *sets)}
     if unknown := [name for name in only if name not in names]:
         raise SourceError(f"There is no suite {unknown[0]!r}.{did_you_mean(unknown[0], names)}")
-    return [suite for suite in suites if not only or suite.name in only]
+    chosen = set(only) or names
+    return [s for s in suites if s.name in chosen], [s for s in sets if s.name in chosen]
 
 
 class _Benchmark:
@@ -153,6 +166,23 @@ class _Benchmark:
         click.echo(f"{suite.name}: selector", err=True)
         self.results["selector"][suite.name] = count_verdicts(suite, self._limit)
         self.save(suite)
+
+    def runs(self, sets: list[RunSet], systems: Sequence[str]) -> None:
+        setups = {name: each for name, each in replay.SETUPS.items() if each.system in systems}
+        for run_set, (name, setup) in product(sets, setups.items()):
+            figures = self.results["runs"].setdefault(run_set.name, {})
+            click.echo(f"{run_set.name}: {name}", err=True)
+            try:
+                figures[name] = replay.measure_runs(setup, run_set, self._limit, self._seconds)
+            except TimeLimitError:
+                self._note_stopped("runs", run_set.name, name)
+            self.save()
+
+    def steps(self, sets: list[RunSet], suites: list[Suite]) -> None:
+        click.echo(f"{replay.TIMED_SIZE:,} tools: steps", err=True)
+        timed = [each for each in sets if each.name in PUBLIC_SETS] or sets
+        times = replay.measure_step_time(timed, speed.tool_lists(suites), self._limit)
+        self.results["steps"][str(replay.TIMED_SIZE)] = times
 
     def speed(
         self, suites: list[Suite], size: int, systems: Sequence[str], requests: int, rounds: int

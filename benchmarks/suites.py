@@ -65,10 +65,11 @@ def find_suites(folder: Path = DEFAULT_FOLDER, shared: Path = DEFAULT_FOLDER.par
     files = [*folder.glob("queries.jsonl"), *sorted(folder.glob("*/queries.jsonl"))]
     if not files:
         raise SourceError(f"{folder} holds no suite: a folder with a catalog and queries.jsonl.")
-    return [Suite(file.parent, _catalog(file.parent, shared)) for file in files]
+    return [Suite(file.parent, find_catalog(file.parent, shared)) for file in files]
 
 
-def _catalog(folder: Path, shared: Path) -> Path:
+def find_catalog(folder: Path, shared: Path) -> Path:
+    """Return the catalog that a folder holds or points to, or raise `SourceError`."""
     choices = [folder / name for name in _CATALOGS]
     if (pointer := folder / "catalog.txt").is_file():
         choices = [shared / pointer.read_text(encoding="utf-8-sig").strip()]
