@@ -23,6 +23,8 @@ COLLECTION_FORMAT = "graphify-collection"
 
 _OPENING_BYTES = 50
 _SUFFIXES = (".json", ".yaml", ".yml")
+# Where Windows and macOS keep programs' settings, as other systems do in dot-folders.
+_SETTINGS_FOLDERS = ("~/AppData", "~/Library")
 _CHUNK_BYTES = 1 << 20
 _HEADER_NAME = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
 _HEADER_VALUE = re.compile(r"[\t\x20-\x7e]*")
@@ -69,7 +71,8 @@ class Reader:
         path = _real_path(location)
         above = path.parent.parent
         # A `$ref` may reach the parent of the file's folder, unless that parent is the root.
-        self._folders.append(path.parent if above == above.parent else above)
+        # The folder itself is listed too, because it may be a hidden one.
+        self._folders += [path.parent] if above == above.parent else [path.parent, above]
         raw = self._read(Path(os.path.expanduser(location)), location)  # noqa: PTH111 - never raises
         return self._document(raw, location, path.as_uri())
 
@@ -92,10 +95,18 @@ class Reader:
             raise SourceError("only local files and http(s) URLs can be followed.")
         named = url2pathname(parts.path)
         path = _real_path(named)
-        if not any(path.is_relative_to(folder) for folder in self._folders):
+        folders = [folder for folder in self._folders if path.is_relative_to(folder)]
+        if not folders:
             raise SourceError(f"{named!r} is out of reach. Add its folder to allow_refs.")
         if path.suffix.lower() not in _SUFFIXES or not os.path.isfile(path):  # noqa: PTH113 - never raises
             raise SourceError(f"there is no JSON or YAML file at {named!r}.")
+        # A hidden folder may be a link to a visible one, or the other way round.
+        spellings = (path, Path(os.path.normpath(named)))
+        if all(any(_is_hidden(each, folder) for each in spellings) for folder in folders):
+            raise SourceError(
+                f"{named!r} is hidden, and hidden files often hold credentials. "
+                "If it is part of the description, add it or its folder to allow_refs."
+            )
         return self._document(self._read(path, str(path)), str(path), path.as_uri())
 
     def _read(self, path: Path, location: str) -> bytes:
@@ -222,6 +233,21 @@ def _make_refs_absolute(data: Any, base: str) -> None:
             pending.extend(node.values())
         elif isinstance(node, list):
             pending.extend(node)
+
+
+def _is_hidden(path: Path, folder: Path) -> bool:
+    """Say whether the way from a folder down to a file has a hidden step."""
+    if not path.is_relative_to(folder):
+        return False
+    if any(part.startswith(".") for part in path.relative_to(folder).parts):
+        return True
+    # The file systems of Windows and macOS ignore letter case.
+    places = [str(each).casefold() for each in (path, folder)]
+    for settings in (str(_real_path(name)).casefold() for name in _SETTINGS_FOLDERS):
+        file_is_inside, folder_is_inside = (Path(each).is_relative_to(settings) for each in places)
+        if file_is_inside and not folder_is_inside:
+            return True
+    return False
 
 
 def _real_path(location: str) -> Path:

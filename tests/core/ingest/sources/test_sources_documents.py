@@ -207,6 +207,49 @@ def test_a_ref_stays_under_the_parent_folder(write, ref):
     assert fields(path, allow_refs=[str(outside.parent)]) == (["found"], "")
 
 
+@pytest.mark.parametrize(
+    ("ref", "file"),
+    [
+        ("../.docker/config.json", ".docker/config.json"),
+        ("../%2Edocker/config.json", ".docker/config.json"),
+        ("../project/.aws/sso/a.json", "project/.aws/sso/a.json"),
+        ("../.settings.json", ".settings.json"),
+        (".secrets/a.yaml", "Downloads/.secrets/a.yaml"),
+        ("../AppData/Roaming/a.json", "AppData/Roaming/a.json"),
+        ("../library/a.json", "library/a.json"),
+        ("to_hidden/config.json", ".docker/config.json"),
+        ("../.to_visible/config.json", "dotfiles/config.json"),
+    ],
+)
+def test_a_ref_reaches_nothing_hidden_unless_allowed(write, tmp_path, monkeypatch, ref, file):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    secret = write(file, {"auth": "s3cret"})
+    paths = {"/a": {"get": {"operationId": "a", "description": {"$ref": f"{ref}#/auth"}}}}
+    path = write("Downloads/vendor.json", {"openapi": "3.1.0", "paths": paths})
+    (path.parent / "to_hidden").symlink_to(tmp_path / ".docker")
+    (tmp_path / ".to_visible").symlink_to(tmp_path / "dotfiles")
+    catalog = catalog_from_document(read_document(path))
+    assert "s3cret" not in repr(catalog)
+    assert "is hidden" in catalog.notices[0].message
+    allowed = catalog_from_document(read_document(path, allow_refs=[secret]))
+    assert allowed.tools[0].description == "s3cret"
+
+
+@pytest.mark.parametrize(
+    ("folder", "ref"),
+    [
+        (".well-known", "p.json"),
+        (".cache/api/spec", "../common/p.json"),
+        ("Library/a", "../p.json"),
+    ],
+)
+def test_a_spec_in_a_hidden_folder_reaches_its_parts(write, tmp_path, monkeypatch, folder, ref):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = write(f"{folder}/a.json", spec_with(ref))
+    write(f"{folder}/{ref}", PART)
+    assert fields(path) == (["found"], "")
+
+
 def test_a_ref_reaches_only_json_or_yaml(write):
     write("api/.env", PART)
     found, notices = fields(write("api/a.json", spec_with(".env")))
