@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import finalize
 
 import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
+from graphify_core.ingest.files import OWNER_ONLY
 from graphify_core.model.errors import ArgumentError, StoreError, needs_extra
 
 _WAIT_SECONDS = 60  # for another writer
@@ -61,7 +62,10 @@ class Database:
             if self._file and not self._file.exists():
                 if not create:
                     raise StoreError(f"There is no feedback store at {self.name}. Check the path.")
-                self._file.touch(0o600)
+                self._file.touch(OWNER_ONLY)
+            elif create and self._file and self._file.is_file() and not self._file.stat().st_size:
+                with suppress(PermissionError):  # another user made it, in order to share it
+                    self._file.chmod(OWNER_ONLY)
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[sql.Connection]:

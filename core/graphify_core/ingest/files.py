@@ -4,12 +4,15 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from graphify_core.model import limits
 from graphify_core.model.errors import ArgumentError, LimitError, SourceError
 
 FilePath = str | os.PathLike[str]
+
+OWNER_ONLY = 0o600
 
 _CHUNK_BYTES = 1 << 20
 
@@ -47,17 +50,17 @@ def write_atomically(
 ) -> None:
     """Replace a file in one step, keeping its permissions and any link to it, or raise `error`.
 
-    With `private`, a new file can be read only by its owner.
+    With `private`, only its owner can read the file, whatever its permissions were.
     """
     with _using(path, "write", error) as place:
         target = place.resolve()
         draft = target.parent / f".{target.name}.{os.urandom(4).hex()}.tmp"
         try:
-            with draft.open("x", encoding="utf-8") as file:
-                if target.exists():
+            # Permissions are checked when a file is opened, so the draft must start with its own.
+            opener = partial(os.open, mode=OWNER_ONLY if private else 0o666)
+            with open(draft, "x", encoding="utf-8", opener=opener) as file:
+                if target.exists() and not private:
                     draft.chmod(target.stat().st_mode)
-                elif private:
-                    draft.chmod(0o600)
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())

@@ -275,6 +275,20 @@ def test_files(tmp_path):
     assert "No such file" in failure(tmp_path / "absent" / "feedback.db")
 
 
+def test_the_key_is_not_written_to_an_existing_file_that_others_can_read(tmp_path, commerce):
+    database, collection = tmp_path / "feedback.db", tmp_path / "collection.json"
+    database.touch()
+    commerce.save(collection)
+    for path in (database, collection):
+        path.chmod(0o664)
+    commerce.save(collection)
+    assert collection.stat().st_mode & 0o777 == 0o664
+    with FeedbackStore(database) as store:
+        store.promote(teach(store, commerce))
+        commerce.with_learning(store).save(collection)
+    assert [path.stat().st_mode & 0o777 for path in (database, collection)] == [0o600, 0o600]
+
+
 def test_a_lazy_store_starts_without_its_database(tmp_path, commerce):
     store = FeedbackStore(tmp_path / "later" / "feedback.db", lazy=True)
     assert store.follow(commerce)() is commerce
