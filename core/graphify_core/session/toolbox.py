@@ -12,6 +12,7 @@ from graphify_core.ingest.collect import as_edge
 from graphify_core.ingest.options import GraphOptions, check_options
 from graphify_core.ingest.overlay import read_overlays
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME
+from graphify_core.ingest.sources.redaction import server_name
 from graphify_core.ingest.sources.stated import as_statements
 from graphify_core.ingest.sources.values import as_name
 from graphify_core.model.errors import ArgumentError
@@ -138,7 +139,7 @@ class Toolbox(Generic[T]):
         entries = {}
         for item, own, described in owned:
             name = described["name"]
-            origin = (as_name(name), as_name(described.get("server")))
+            origin = (as_name(name), server_name(described.get("server")))
             if (tool := whole.find(as_name(name)) or renamed.get(origin)) is None:
                 if as_name(name) in whole.graph.hidden:
                     self.seen.add(name)

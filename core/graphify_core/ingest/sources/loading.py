@@ -16,7 +16,7 @@ from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count, 
 from graphify_core.ingest.sources.openapi import catalog_from_openapi, is_openapi
 from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.stated import with_metadata
-from graphify_core.ingest.sources.tool_lists import entries_of, tool_from_dict
+from graphify_core.ingest.sources.tool_lists import entries_of, redacted_tool, tool_from_dict
 from graphify_core.ingest.sources.values import as_mapping, as_name
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog
@@ -96,7 +96,8 @@ def _from_item(item: Any, report: LoadReport) -> Tool | None:
     if isinstance(item, (dict, Mapping)):
         return tool_from_dict(item, report)
     if isinstance(item, Tool):
-        return item
+        # An operation's defaults are published with its description, and are needed to call it.
+        return item if item.metadata.openapi else redacted_tool(item, report)
     if hasattr(type(item), "tool_call_schema") or hasattr(type(item), "to_langchain_tool"):
         raise ArgumentError(
             f"{report.place} is a framework's {type(item).__name__}. Pass it to "

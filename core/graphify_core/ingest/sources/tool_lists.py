@@ -10,6 +10,7 @@ from typing import Any
 from graphify_core.ingest.sources.keywords import is_keyword, types_of
 from graphify_core.ingest.sources.names import preferred_safe_name
 from graphify_core.ingest.sources.outline import Outliner
+from graphify_core.ingest.sources.redaction import server_name, without_secret_defaults
 from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.schemas import tool_parameters
 from graphify_core.ingest.sources.stated import apply_metadata
@@ -121,7 +122,7 @@ def _tool_values(name: str, fields: Mapping[str, Any], report: LoadReport) -> di
         "name": name,
         "safe_name": preferred_safe_name(name),
         "description": plain_text(fields.get("description")),
-        "parameters": tool_parameters(_input_schema(fields, report), report),
+        "parameters": _redacted(tool_parameters(_input_schema(fields, report), report), report),
     }
     if annotations := _annotations(fields):
         values["annotations"] = annotations
@@ -135,9 +136,27 @@ def _tool_values(name: str, fields: Mapping[str, Any], report: LoadReport) -> di
     return values
 
 
+def redacted_tool(tool: Tool, report: LoadReport) -> Tool:
+    """Return a ready-made tool without the credentials that `tool_from_dict` leaves out."""
+    changes: dict[str, Any] = {}
+    if (parameters := _redacted(tool.parameters, report)) is not tool.parameters:
+        changes["parameters"] = parameters
+    server = tool.annotations.get("server")
+    if isinstance(server, str) and server_name(server) != server:
+        changes["annotations"] = {**tool.annotations, "server": server_name(server)}
+    return tool.model_copy(update=changes) if changes else tool
+
+
+def _redacted(parameters: dict[str, Any], report: LoadReport) -> Any:
+    def note(name: str) -> None:
+        report.note(f"the default of {name[:80]!r} looks like a credential; left out")
+
+    return without_secret_defaults(parameters, note)
+
+
 def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
     found: dict[str, str | bool] = {}
-    if "server" in fields and (server := as_name(fields["server"])):
+    if "server" in fields and (server := server_name(fields["server"])):
         found["server"] = server
     if "annotations" not in fields:
         return found
@@ -145,7 +164,7 @@ def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
         key = _ANNOTATIONS.get(given)
         if key in _HINTS:
             found[key] = as_flag(value)
-        elif key and (label := as_name(value)):
+        elif key and (label := server_name(value) if key == "server" else as_name(value)):
             found[key] = label
     return found
 
