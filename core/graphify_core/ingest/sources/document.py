@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
+from graphify_core.ingest.sources.identifiers import Identifiers
 from graphify_core.ingest.sources.parsing import parse
 from graphify_core.ingest.sources.problems import too_large
 from graphify_core.ingest.sources.values import as_list
@@ -80,7 +81,7 @@ class Reader:
         """Read a file that a `$ref` names. The `$ref`s in its data are made absolute."""
         if uri not in self._referenced:
             document = self._referenced_url(uri) if _is_url(uri) else self._referenced_file(uri)
-            _make_refs_absolute(document.data, document.uri)
+            _make_refs_absolute(document)
             self._referenced[uri] = document
         return self._referenced[uri]
 
@@ -223,13 +224,14 @@ def absolute_ref(base: str, ref: str) -> str:
         return ref
 
 
-def _make_refs_absolute(data: Any, base: str) -> None:
-    pending = [data]
+def _make_refs_absolute(document: Document) -> None:
+    identifiers = Identifiers(document.data, document.uri, document.raw)
+    pending = [document.data]
     while pending:
         node = pending.pop()
         if isinstance(node, dict):
             if isinstance(node.get("$ref"), str):
-                node["$ref"] = absolute_ref(base, node["$ref"])
+                node["$ref"] = absolute_ref(document.uri, identifiers.ref_at(node))
             pending.extend(node.values())
         elif isinstance(node, list):
             pending.extend(node)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from graphify_core.ingest.sources.document import Document, absolute_ref
+from graphify_core.ingest.sources.identifiers import Identifiers, at_pointer
 from graphify_core.ingest.sources.values import as_list, as_mapping, as_name, plain_text
 from graphify_core.model import limits
 from graphify_core.model.catalog import Notice
@@ -82,21 +83,22 @@ class Resolver:
         self.report = report
         self._document = document
         self._targets: dict[str, Any] = {}
-        self._files: dict[str, Any] = {document.uri: document.data}
+        self._files: dict[str, Document | None] = {document.uri: document}
+        self._identifiers: dict[str, Identifiers] = {}
         self._texts: dict[str, str] = {}
         # Each entry keeps its node alive, so that Python cannot reuse the node's id.
         self._merged: dict[tuple[int | str, bool], tuple[Any, Schema]] = {}
 
     @property
-    def has_followed(self) -> bool:
-        """Whether any `$ref` has been looked up."""
-        return bool(self._targets)
+    def has_refs(self) -> bool:
+        """Whether a schema from memory has a reference anywhere, even one that nothing uses."""
+        return self._identifiers_of(self._document).has_refs
 
     def follow(self, node: Any) -> Any:
         """Return the end of a chain of `$ref`s. Keys beside a `$ref` override its target's."""
         seen: set[str] = set()
         beside: dict[str, Any] = {}
-        while (ref := ref_of(node)) is not None:
+        while (ref := self._ref(node)) is not None:
             if ref in seen:
                 self.report.note(f"$ref {_shown(ref)} leads only to itself; left out")
                 return None
@@ -148,33 +150,40 @@ class Resolver:
                 node = as_mapping(pending.pop())
                 if node and id(node) not in seen:
                     seen.add(id(node))
-                    if (ref := ref_of(node)) and ref.startswith("#"):
+                    if (ref := self._ref(node)) and ref.startswith("#"):
                         self.target(ref)
                     pending += as_mapping(node.get("properties")).values()
                     for key in filter(node.__contains__, ("items", "allOf", *ALTERNATIVES)):
                         pending += as_list(node[key])
 
     def _look_up(self, ref: str) -> Any:
-        uri, _, pointer = absolute_ref(self._document.uri, ref).partition("#")
-        node = self._file(uri)
-        for escaped in unquote(pointer).removeprefix("/").split("/") if pointer.strip("/") else ():
-            step = escaped.replace("~1", "/").replace("~0", "~")
-            if isinstance(node, list) and step.isdecimal() and len(step) < 10:
-                node = node[int(step)] if int(step) < len(node) else None
-            else:
-                node = as_mapping(node).get(step)
+        uri, _, fragment = absolute_ref(self._document.uri, ref).partition("#")
+        node = None
+        if document := self._file(uri):
+            node = at_pointer(document.data, fragment)
+            if not fragment.startswith("/"):
+                node = self._identifiers_of(document).anchored(fragment) or node
         if node is None:
             raise SourceError("nothing is defined there.")
         return node
 
-    def _file(self, uri: str) -> Any:
+    def _ref(self, node: Any) -> str | None:
+        """Return a node's `$ref`, with any `$id` or anchor in it resolved."""
+        return None if ref_of(node) is None else self._identifiers_of(self._document).ref_at(node)
+
+    def _identifiers_of(self, document: Document) -> Identifiers:
+        if document.uri not in self._identifiers:
+            self._identifiers[document.uri] = Identifiers(document.data, document.uri, document.raw)
+        return self._identifiers[document.uri]
+
+    def _file(self, uri: str) -> Document | None:
         if uri not in self._files:
             if self._document.reader is None:
                 raise SourceError("other files are followed only from a path or a URL.")
             self._files[uri] = None
             document = self._document.reader.referenced(uri)
             self.report.notices.update(dict.fromkeys(document.notices))
-            self._files[uri] = document.data
+            self._files[uri] = document
         return self._files[uri]
 
     def merged(self, node: Any, *, alternatives: bool = False) -> Schema:
@@ -186,7 +195,7 @@ class Resolver:
         combiners = ("allOf", *ALTERNATIVES) if alternatives else ("allOf",)
         if "$ref" not in schema and schema.keys().isdisjoint(combiners):
             return schema
-        key = ((len(schema) == 1 and ref_of(schema)) or id(schema), alternatives)
+        key = ((len(schema) == 1 and self._ref(schema)) or id(schema), alternatives)
         if key not in self._merged:
             self._merged[key] = schema, self._merge(schema, combiners)
         return self._merged[key][1]
@@ -202,7 +211,7 @@ class Resolver:
             for name, child in own.items():
                 properties.setdefault(name, []).append(child)
             required += names
-            if (ref := ref_of(part)) is not None and not properties:
+            if (ref := self._ref(part)) is not None and not properties:
                 merged.setdefault(COMPONENT, _component_name(ref))
             # Skip a branch that only allows null, so that it does not hide the real type.
             if part is schema or part.get("type") != "null":
@@ -228,7 +237,7 @@ class Resolver:
             members = [member for key in combiners for member in as_list(part.get(key))]
             self.report.spend(len(members))
             pending += reversed(members)
-            if (ref := ref_of(part)) is not None:
+            if (ref := self._ref(part)) is not None:
                 pending.append(self.target(ref))
 
 

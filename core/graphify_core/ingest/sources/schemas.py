@@ -185,6 +185,6 @@ def tool_parameters(schema: Mapping[str, Any], report: LoadReport) -> dict[str, 
     fields = {str(name): node for name, node in properties.items()}
     required = required_of(resolver.merged(schema), fields)
     parameters = Inliner(resolver, FOR_TOOLS).object_of(fields, required)
-    if not resolver.has_followed:
+    if not resolver.has_refs:
         report.note("the argument schema is not valid JSON Schema; repaired")
     return parameters

@@ -60,7 +60,7 @@ def entries_of(data: Any, report: LoadReport) -> list[Any] | None:
     if entries is None:
         is_tool = "name" in holder and not holder.keys().isdisjoint(_SCHEMA_KEYS)
         return [holder] if is_tool or isinstance(holder.get("function"), Mapping) else None
-    if holder.get("nextcursor"):
+    if "nextcursor" in holder:  # MCP's cursors are opaque, so even an empty one leads to more
         report.note("this is one page of a longer list; load the other pages too")
     return list(islice(_ungrouped(entries), limits.MAX_TOOLS + 1))
 

@@ -19,6 +19,9 @@ from graphify_core.model.catalog import Notice
 from graphify_core.model.errors import LimitError, SourceError
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# libyaml refuses a block scalar whose text starts with a tab, which is valid. PyYAML's own parser
+# reads it, but is much slower.
+_TAB_IN_BLOCK_SCALAR = "found a tab character where an indentation space is expected"
 # YAML 1.2, which OpenAPI asks for: dates, `off`, `no` and `012` are strings.
 _WORDS = {
     spelling(word): value
@@ -37,7 +40,7 @@ def parse_yaml(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnR
     if raw.count(b"\n") + raw.count(b": ") > limits.MAX_VALUES:
         raise too_many_values(location)
     try:
-        return _YamlBuilder(location, notices, on_repeat).build(raw)
+        return _build(raw, location, notices, on_repeat)
     except yaml.YAMLError as error:
         # Newer versions of libyaml have their own depth limit, which they may reach before ours.
         if "nesting depth" in str(error):
@@ -55,6 +58,17 @@ _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(_NUMBER.patt
 def dump_yaml(data: Any, *, allow_unicode: bool, width: int) -> str:
     """Return JSON data as YAML that `parse_yaml` reads back unchanged, with its keys in order."""
     return yaml.dump(data, None, _Dumper, allow_unicode=allow_unicode, sort_keys=False, width=width)
+
+
+def _build(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnRepeat) -> Any:
+    earlier = len(notices)
+    try:
+        return _YamlBuilder(location, notices, on_repeat).build(_LOADER(raw))
+    except yaml.MarkedYAMLError as error:
+        if error.problem != _TAB_IN_BLOCK_SCALAR:
+            raise
+    del notices[earlier:]
+    return _YamlBuilder(location, notices, on_repeat).build(yaml.SafeLoader(raw))
 
 
 def _problem(error: yaml.YAMLError) -> str:
@@ -95,8 +109,8 @@ class _YamlBuilder:
         self._aliased = 0
         self._event: Any = None
 
-    def build(self, raw: bytes) -> Any:
-        for count, event in enumerate(iter(_LOADER(raw).get_event, None)):
+    def build(self, parser: Any) -> Any:
+        for count, event in enumerate(iter(parser.get_event, None)):
             if count > limits.MAX_VALUES:
                 raise too_many_values(self._location)
             self._event = event

@@ -51,6 +51,20 @@ def test_yaml_gives_plain_json_data(write):
     assert not document.notices
 
 
+@pytest.mark.parametrize(
+    ("block", "text"),
+    [
+        ("|\n  \tfirst\n  second\n", "\tfirst\nsecond\n"),
+        ("|-\n\n  \t\n  second\n", "\n\t\nsecond"),
+        (">-\n  \tfirst\n  second\n  third\n", "\tfirst\nsecond third"),
+    ],
+)
+def test_a_block_scalar_may_start_with_a_tab(write, block, text):
+    document = read_document(write("a.yaml", f"k: 1\nk: 2\ntext: {block}last: [off, 7, '7']"))
+    assert document.data == {"k": 2, "text": text, "last": ["off", 7, "7"]}
+    assert len(document.notices) == 1
+
+
 def test_json_gives_only_what_can_be_saved_again(write):
     path = write("a.json", r'[NaN, 1e999, "\ud83d", "\ud83d\ude00"]')
     assert read_document(path).data == [None, None, "?", "😀"]
@@ -87,6 +101,7 @@ def test_a_repeated_key_is_reported(write, name):
         ("a.json", '{"a": 1,\n}', "line 2"),
         ("a.json", "[], []", "Extra data"),
         ("a.yaml", "a: 1\n\tb: 2", "line 2"),
+        ("a.yaml", "a: |\n\tb", "line 2.*not tabs"),
         ("a.json", '["é"]'.encode("cp1252"), "UTF-8"),
         ("a.yaml", "a: é".encode("cp1252"), "UTF-8"),
         ("a.json", "[" + "9" * 5000 + "]", "digits"),
