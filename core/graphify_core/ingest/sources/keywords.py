@@ -191,7 +191,7 @@ def _visit(level: list[Any], below: list[Any], most_below: int) -> bool:
                 continue
             if key == "description" and type(value) is str and value.isascii():
                 continue
-            if not _CHECKS.get(key, _is_data)(value):
+            if not ((key in _CHECKS or _is_text(key)) and _CHECKS.get(key, _is_data)(value)):
                 return False
             if key in _SUBSCHEMAS:
                 below += _SUBSCHEMAS[key](value)

@@ -142,7 +142,7 @@ class _Description:
             elif key not in _PATH_ITEM_KEYS and not str(key).startswith("x-"):
                 self._skip(path[:200], f"{key!r} is not an HTTP method")
         for key, node in as_mapping(item.get("additionalOperations")).items():
-            if _METHOD_NAME.fullmatch(str(key)):
+            if isinstance(key, str) and _METHOD_NAME.fullmatch(key):
                 yield key.upper(), node
             else:
                 self._skip(path[:200], f"{key!r} is not an HTTP method")

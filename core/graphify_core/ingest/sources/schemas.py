@@ -180,6 +180,10 @@ def tool_parameters(schema: Mapping[str, Any], report: LoadReport) -> dict[str, 
     """Return a tool's argument schema: unchanged if it is usable, and otherwise inlined."""
     if is_usable_as_is(schema) and schema.get("type", "object") == "object":
         return {"type": "object", "properties": {}, **schema}
+    # Generators copy all their definitions into every tool, even one that refers to none.
+    own = {key: value for key, value in schema.items() if key not in ("$defs", "definitions")}
+    if len(own) < len(schema) and is_usable_as_is(own) and own.get("type", "object") == "object":
+        return tool_parameters(own, report)
     resolver = standalone(schema, report)
     properties = as_mapping(resolver.merged(schema, alternatives=True).get("properties"))
     fields = {str(name): node for name, node in properties.items()}

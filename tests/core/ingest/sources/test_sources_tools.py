@@ -54,6 +54,37 @@ def test_what_is_skipped_or_cut_short_is_reported():
     assert catalog_from_tools([]) == Catalog()
 
 
+@pytest.mark.parametrize(("cursor", "notices"), [("", 1), (0, 1), (None, 0)])
+def test_only_a_missing_cursor_ends_a_list(cursor, notices):
+    reply = {"result": {"tools": [{"name": "a"}], "nextCursor": cursor}}
+    assert len(catalog_from_tools(reply).notices) == notices
+
+
+def test_definitions_that_nothing_uses_are_no_fault():
+    used = {**SCHEMA, "title": "A", "additionalProperties": False}
+    unused = {"$defs": {"A": {"items": {"$ref": "#/$defs/B"}}, "B": {}}}
+    nested = {**SCHEMA, "properties": {"id": {"type": "string", **unused}}}
+    for schema, expected in (({**used, **unused}, used), (nested, SCHEMA)):
+        catalog = catalog_from_tools([{"name": "a", "inputSchema": schema}])
+        assert (catalog.tools[0].parameters, catalog.notices) == (expected, ())
+
+
+@pytest.mark.parametrize("key", [1, None, (1, 2), b"a", "\ud800"], ids=ascii)
+def test_a_keyword_that_is_no_text_is_left_out(key):
+    nested = {**SCHEMA, "properties": {"id": {"type": "string", key: 2}}}
+    for schema in ({**SCHEMA, key: 2}, nested):
+        catalog = catalog_from_tools([{"name": "a", "inputSchema": schema}])
+        assert catalog.tools[0].parameters == SCHEMA
+        assert "repaired" in catalog.notices[0].message
+    assert only({"name": "a", "inputSchema": {key: 2}}).parameters["properties"] == {}
+
+
+def test_a_method_that_is_no_text_is_skipped():
+    item = {"get": {"operationId": "a"}, "additionalOperations": {True: {}}}
+    catalog = catalog_from_tools({"openapi": "3.2.0", "paths": {"/a": item}})
+    assert (list(named(catalog)), len(catalog.notices)) == (["a"], 1)
+
+
 def test_an_mcp_object():
     types = pytest.importorskip("mcp.types")
     item = types.Tool(name="a", title="A", inputSchema=SCHEMA, annotations={"readOnlyHint": True})
