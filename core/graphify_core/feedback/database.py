@@ -18,6 +18,16 @@ _WAIT_SECONDS = 60  # for another writer
 _SQLITE = {"timeout": _WAIT_SECONDS, "isolation_level": None, "check_same_thread": False}
 # With the system's default TCP timeouts, a call to a server that has gone would hang for hours.
 _POSTGRESQL = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+_ASYNCPG_NAMES = {"ssl": "sslmode", "timeout": "connect_timeout"}
+_SSL_MODES = {"true": "require", "false": "disable"}
+_ASYNCPG_TUNING = (
+    "async_fallback",
+    "command_timeout",
+    "max_cacheable_statement_size",
+    "max_cached_statement_lifetime",
+    "prepared_statement_cache_size",
+    "statement_cache_size",
+)
 _LOCK = 0x67726170  # the id of the advisory lock; any number, as long as all replicas use it
 _URL_START = re.compile(r"\s*[\w+]{2,}:[^\\]*[/@]")
 _FORMS = "Give the path of a SQLite file, or a URL such as postgresql://user:password@host/name."
@@ -42,7 +52,11 @@ class Database:
         self.name = str(self._file or url.set(query={}).render_as_string(hide_password=True))
         self._secrets = [url.password or "", *url.normalized_query.get("password", ())]
         self._process = os.getpid()
-        options = _SQLITE if self._is_sqlite else _POSTGRESQL
+        options: dict[str, object] = {**(_SQLITE if self._is_sqlite else _POSTGRESQL)}
+        if url.drivername == "postgresql+psycopg":
+            # A pooler such as PgBouncer may not support prepared statements. A URL for asyncpg
+            # says so with options that are dropped here.
+            options["prepare_threshold"] = None
         with needs_extra("learning"), self._explained(ValueError):  # from a mistyped option
             self._engine = sql.create_engine(
                 url,
@@ -129,13 +143,24 @@ def _url(location: str | os.PathLike[str]) -> sql.URL:
         url = sql.make_url(text.strip())
     except (SQLAlchemyError, ValueError):
         raise ArgumentError(f"The feedback store's URL is malformed. {_FORMS}") from None
-    if url.drivername in ("sqlite", "sqlite+pysqlite"):
-        return url
+    # An application's own URL may name an async driver; the store needs a synchronous one.
+    if url.drivername in ("sqlite", "sqlite+pysqlite", "sqlite+aiosqlite"):
+        return url.set(drivername="sqlite")
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise ArgumentError(f"A feedback store cannot be kept in {url.drivername}. {_FORMS}")
     after_password = text.partition("://")[2].partition(":")[2].partition("@")[2]
     if url.password and "@" in after_password:
         raise ArgumentError("The feedback store's URL has an @ too many. In a password, write %40.")
-    # An application's own URL may name an async driver; the store needs a synchronous one.
-    is_kept = url.drivername == "postgresql+psycopg2"
-    return url if is_kept else url.set(drivername="postgresql+psycopg")
+    driver = url.drivername if url.drivername == "postgresql+psycopg2" else "postgresql+psycopg"
+    return url.set(drivername=driver, query=_libpq_options(url))
+
+
+def _libpq_options(url: sql.URL) -> dict[str, tuple[str, ...] | str]:
+    """Translate asyncpg's options. An unknown one is kept, and the driver then names it."""
+    options = {key: value for key, value in url.query.items() if key not in _ASYNCPG_TUNING}
+    if isinstance(ssl := options.get("ssl"), str):
+        options["ssl"] = _SSL_MODES.get(ssl.lower(), ssl)
+    for theirs, ours in _ASYNCPG_NAMES.items():
+        if theirs in options:
+            options.setdefault(ours, options.pop(theirs))
+    return options

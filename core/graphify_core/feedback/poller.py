@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
-from threading import Thread
+from threading import Event, Thread
 from typing import Self
 from weakref import ref
 
@@ -24,6 +24,7 @@ class Poller:
         revision: Returns a token that changes with the promotions.
         learn: Returns the graph with the present promotions.
         every: The seconds between two polls.
+        wait: The most seconds to wait for the first poll; `None` to wait until it ends.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Poller:
         revision: Callable[[], str],
         learn: Callable[[], ToolGraph],
         every: float,
+        wait: float | None,
     ) -> None:
         self._graph = graph
         self._revision = revision
@@ -40,8 +42,9 @@ class Poller:
         self._seen: str | None = None
         self._is_failing = False
         self._process: int | None = None
-        self.refresh()
+        self._has_polled = Event()
         self()
+        self._has_polled.wait(wait)
 
     def __call__(self) -> ToolGraph:
         """Return the graph, which is the same object until the promotions change."""
@@ -61,6 +64,8 @@ class Poller:
             if not self._is_failing:
                 _logger.warning("New promotions cannot be read: %s", cause_of(error))
             self._is_failing = True
+        finally:
+            self._has_polled.set()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy the objects that hold it

@@ -18,6 +18,7 @@ from graphify_core.model.promotion import Learned, Promotion
 _COLUMNS = [each.name for each in fields(Tally)]
 _TALLIES = sql.select(*(SUGGESTIONS.c[name] for name in _COLUMNS))
 _OF_TOOL = _TALLIES.where(SUGGESTIONS.c.tool == sql.bindparam("tool"))
+_TERMS_TEXT = sql.cast(SUGGESTIONS.c.terms, sql.Text)
 _WITH_ID = _TALLIES.where(SUGGESTIONS.c.id == sql.bindparam("id"))
 _UPDATE = SUGGESTIONS.update().where(SUGGESTIONS.c.id == sql.bindparam("which"))
 _IS_REVISION = SETTINGS.c.name == "revision"
@@ -46,18 +47,20 @@ class Repository:
         """Store outcomes, and count each towards its suggestion."""
         with self._database.transaction(write=True) as connection:
             for outcome in outcomes:
-                rows = connection.execute(_OF_TOOL, {"tool": outcome.tool})
-                tallies = {row.id: Tally(*row) for row in rows}
-                id_ = id_for(outcome, tallies.values(), self.key)
-                tally = tallies.get(id_) or Tally(id_, outcome.tool, outcome.previous)
-                tally.add(outcome)
-                if id_ in tallies:
-                    connection.execute(_UPDATE, {"which": id_, **_row(tally)})
-                else:
-                    connection.execute(SUGGESTIONS.insert(), _row(tally))
-                facts = {key: getattr(outcome, key) for key in ("success", "correction", "terms")}
-                stamp = {"suggestion": id_, "recorded": int(time.time())}
-                connection.execute(OUTCOMES.insert(), facts | stamp)
+                self._add(connection, outcome)
+
+    def _add(self, connection: sql.Connection, outcome: Outcome) -> None:
+        id_ = id_for(outcome, _sharing_a_term(connection, outcome), self.key)
+        stored = connection.execute(_WITH_ID, {"id": id_}).first()
+        tally = Tally(*stored) if stored else Tally(id_, outcome.tool, outcome.previous)
+        tally.add(outcome)
+        if stored:
+            connection.execute(_UPDATE, {"which": id_, **_row(tally)})
+        else:
+            connection.execute(SUGGESTIONS.insert(), _row(tally))
+        facts = {key: getattr(outcome, key) for key in ("success", "correction", "terms")}
+        stamp = {"suggestion": id_, "recorded": int(time.time())}
+        connection.execute(OUTCOMES.insert(), facts | stamp)
 
     def tallies(self) -> list[Tally]:
         """Return every suggestion."""
@@ -123,6 +126,18 @@ class Repository:
             for id_ in connection.scalars(_REVOKED_AFTER_PRUNING).all():
                 _recount(connection, id_, before)
         return deleted
+
+
+def _sharing_a_term(connection: sql.Connection, outcome: Outcome) -> list[Tally]:
+    """Return the suggestions that an outcome could join.
+
+    The database finds them, because reading all of a tool's suggestions would be far slower.
+    """
+    if not outcome.subject:
+        return []
+    shares_one = sql.or_(*(_TERMS_TEXT.like(f'%"{term}"%') for term in outcome.subject))
+    rows = connection.execute(_OF_TOOL.where(shares_one), {"tool": outcome.tool})
+    return [Tally(*row) for row in rows]
 
 
 def _recount(connection: sql.Connection, id_: str, after: float) -> None:

@@ -29,6 +29,8 @@ from graphify_core.model.promotion import Learned, Promotion, PromotionSource
 if TYPE_CHECKING:
     from graphify_core.feedback.repository import Repository
 
+_LAZY_WAIT_SECONDS = 0.5  # enough for a healthy database, so that the first request has promotions
+
 
 class FeedbackStore(PromotionSource):
     """Outcomes of tool calls, and the suggestions that they add up to. It holds no request.
@@ -69,6 +71,7 @@ class FeedbackStore(PromotionSource):
         self._secret = key.encode(errors="surrogateescape") if isinstance(key, str) else key
         self._keep_words = keep_words
         self._create = create
+        self._is_lazy = lazy
         self._database = Database(location)
         self._opened: Repository | None = None
         self._queue = WriteQueue(self._write)
@@ -181,13 +184,18 @@ class FeedbackStore(PromotionSource):
         """Return a function for an adapter's `graph=`, which gives the latest promotions.
 
         The store is read once now, and then by a thread `every` so many seconds. The function
-        never waits for the database, and gives the last good graph while that is down.
+        never waits for the database, and gives the last good graph while that is down. A lazy
+        store waits only half a second for the first read, which then goes on in the thread.
         """
         checked_graph(graph)
         if not (isinstance(every, int | float) and 0 < every < inf):
             raise ArgumentError(f"every must be a number of seconds above 0, not {every!r}.")
         return Poller(
-            graph, lambda: self._repository().revision(), lambda: graph.with_learning(self), every
+            graph,
+            lambda: self._repository().revision(),
+            lambda: graph.with_learning(self),
+            every,
+            wait=_LAZY_WAIT_SECONDS if self._is_lazy else None,
         )
 
     def flush(self, timeout: float | None = FLUSH_SECONDS) -> bool:

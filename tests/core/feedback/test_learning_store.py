@@ -15,6 +15,7 @@ import pytest
 import teaching
 from teaching import DELIVERY, MISS, names, small_graph, teach
 
+from graphify_core.feedback.suggestion import Tally
 from graphify_integrations import ArgumentError, FeedbackStore, StoreError, ToolGraph
 
 RELEASED = Path(__file__).parents[2] / "released" / "files"
@@ -294,6 +295,42 @@ def test_a_lazy_store_starts_without_its_database(tmp_path, commerce):
     assert store.follow(commerce)() is commerce
     (tmp_path / "later").mkdir()
     assert store.suggestions() == []
+
+
+def test_a_lazy_store_is_followed_while_its_database_is_locked(tmp_path, commerce, caplog):
+    with FeedbackStore(tmp_path / "feedback.db") as store:
+        store.promote(teach(store, commerce))
+    with closing(sqlite3.connect(tmp_path / "feedback.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        current = FeedbackStore(tmp_path / "feedback.db", lazy=True).follow(commerce, every=600)
+        assert current() is commerce
+        assert "cannot be read" not in caplog.text  # the first read has not given up
+    until(lambda: names(current(), MISS))
+
+
+def test_recording_reads_only_the_suggestions_that_share_a_word(store, monkeypatch):
+    graph, compared, similarity = small_graph(), [], Tally.similarity
+    for word in ("wismo", "zorblat", "frobnitz", "quuxify"):
+        store.record(graph, word, "track_parcel")
+    monkeypatch.setattr(
+        Tally, "similarity", lambda *given: compared.append(1) or similarity(*given)
+    )
+    store.record(graph, "zorblat again", "track_parcel")
+    assert len(compared) == 1
+    assert [each.successes for each in store.suggestions()] == [2, 1, 1, 1]
+
+
+def test_a_url_for_an_async_driver_keeps_its_meaning(postgres, tmp_path):
+    postgres.run("CREATE DATABASE async_url")
+    url = postgres.url("async_url").replace("postgresql:", "postgresql+asyncpg:")
+    options = "ssl=disable&timeout=9&prepared_statement_cache_size=0&command_timeout=5"
+    for location in (f"{url}?{options}", f"sqlite+aiosqlite:///{tmp_path}/feedback.db"):
+        with FeedbackStore(location) as store:
+            assert store.suggestions() == []
+    for mode in ("require", "true"):  # the test's server has no TLS
+        assert "SSL was required" in failure(f"{url}?ssl={mode}")
+    assert "sslmode" in failure(f"{url}?ssl=requir")
+    assert "made_up" in failure(f"{url}?made_up=1")
 
 
 def test_stems_from_another_analyzer_are_pointed_out(commerce, tmp_path):
