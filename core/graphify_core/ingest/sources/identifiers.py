@@ -76,11 +76,15 @@ class Identifiers:
         Any other stays as written, and is then relative to the file. Descriptions often have an
         `$id` that is only a label, and `$ref`s inside it that start from the file.
         """
-        ref: str = node["$ref"]
-        if not self._named or id(node) not in self._referring:
+        place = self._referring.get(id(node))
+        return self.resolved(node["$ref"], place.base if place else self._uri)
+
+    def resolved(self, ref: str, base: str) -> str:
+        """Do the same for a reference under some base URI."""
+        if not self._named:
             return ref
         address, _, fragment = ref.partition("#")
-        base = _joined(self._referring[id(node)].base, address)
+        base = _joined(base, address)
         if anchored := self._named.get(f"{base}#{unquote(fragment)}"):
             return f"#{anchored.pointer()}"
         schema = self._named.get(base)

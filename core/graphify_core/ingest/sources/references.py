@@ -157,6 +157,7 @@ class Resolver:
                         pending += as_list(node[key])
 
     def _look_up(self, ref: str) -> Any:
+        ref = self._identifiers_of(self._document).resolved(ref, self._document.uri)
         uri, _, fragment = absolute_ref(self._document.uri, ref).partition("#")
         node = None
         if document := self._file(uri):

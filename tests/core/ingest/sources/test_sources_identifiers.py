@@ -76,3 +76,10 @@ def test_files_that_have_published_ids_still_find_each_other(write):
 
 def test_an_unknown_anchor_is_reported():
     assert "#count" in catalog_from_tools(spec("#count")).notices[0].message
+
+
+def test_another_file_may_name_an_id_of_the_description(write):
+    write("part.json", {"$ref": f"{SITE}/count"})
+    components = {"schemas": {"A": {"$id": f"{SITE}/count", **COUNT}}}
+    path = write("a.json", spec("part.json", components=components))
+    assert_counts(catalog_from_document(read_document(path)))
