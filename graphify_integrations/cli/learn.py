@@ -57,9 +57,9 @@ def list_(*, store: str, status: "SuggestionStatus | None", as_json: bool) -> No
     elif not found:
         write(f"No suggestion is {status}." if status else "No suggestions yet.")
     else:
-        write(f"{'ID':14}  {'Status':10}  {'Succeeded':>9}  {'Failed':>6}  Suggestion")
+        write(f"{'ID':14}  {'Status':10}  Succeeded  Corrections  Failed  Suggestion")
         for each in found:
-            counts = f"{each.successes:9,}  {each.failures:6,}"
+            counts = f"{each.successes:9,}  {each.corrections:11,}  {each.failures:6,}"
             write(f"{plain(each.id)}  {each.status:10}  {counts}  {_summary(each, _WORDS_LISTED)}")
 
 

@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 import scripted_llama_index as llama
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from llama_index.core.agent.workflow import FunctionAgent
-from scripted_langchain import Chat, calls, make_tool, shop_tools
+from scripted_langchain import Chat, Model, calls, make_tool, shop_tools
 from shop import SHOP
 
 from graphify_integrations import ArgumentError, FeedbackStore, ToolGraph, langchain, llama_index
@@ -56,6 +56,96 @@ def test_corrections_become_a_fix_that_a_running_agent_takes_up(store, how):
     running.say("wismo 10")
     assert "track_parcel" in running.model.bound[-1]
     assert running.records[-1]["results"][0]["suggestion_ids"] == [suggestion.id]
+
+
+CLUSTER = {
+    "get_logs": "Get the application's logs, to see why it is crashing.",
+    "get_events": "Get the application's events, to see why it is crashing.",
+    "pods_log": "Print a pod's output.",
+    "get_quota": "Get the storage quota.",
+    "restart_pod": "Restart a pod.",
+    **SHOP,
+}
+
+
+async def crashing(store, adapter, *steps, **options):
+    """Ask twice why an app crashes. A step names the tools to call, or `?` and a query."""
+    for _ in range(2):
+        made = llama.calls if adapter is llama_index else calls
+        replies = [
+            made("search_tools", query=step[1:]) if step[0] == "?" else made(*step.split())
+            for step in steps
+        ]
+        request = "why is the application crashing?"
+        if adapter is llama_index:
+            tools = [llama.make_tool(name, text) for name, text in CLUSTER.items()]
+            callback = llama_index.ToolSelectorCallback(store=store)
+            retriever = llama_index.GraphifyObjectRetriever.from_tools(
+                tools, callback=callback, search_tools=True, **options
+            )
+            llm, _ = llama.scripted(*replies)
+            await FunctionAgent(llm=llm, tool_retriever=retriever).run(request)
+        else:
+            tools = [make_tool(name, text) for name, text in CLUSTER.items()]
+            chat(store, tools, *replies, **options).say(request)
+    return learned(store)
+
+
+@pytest.mark.parametrize("adapter", [langchain, llama_index])
+@pytest.mark.parametrize(
+    "tries", [["get_logs"], ["get_logs", "get_events"], ["get_logs get_events"]]
+)
+async def test_only_the_correction_of_a_wrong_try_is_promotable(store, adapter, tries):
+    found = await crashing(store, adapter, *tries, "?pod output", "pods_log")
+    assert (found[None, "get_logs"], found[None, "pods_log"]) == ((0, 2, 0), (2, 0, 2))
+    assert [(s.previous, s.tool) for s in store.suggestions("promotable")] == [(None, "pods_log")]
+
+
+def test_a_wrong_try_may_repeat_the_last_call_of_the_turn_before(store):
+    tools = [make_tool(name, text) for name, text in CLUSTER.items()]
+    search = calls("search_tools", query="pod output")
+    replies = (calls("get_logs"), "none", calls("get_logs"), search, calls("pods_log"))
+    thread = chat(store, tools, *replies)
+    for _ in range(2):
+        thread.say("why is the application crashing?")
+    # No correction, since the second turn offers the tool from its start.
+    assert learned(store) == {(None, "get_logs"): (1, 1, 0), (None, "pods_log"): (1, 0, 0)}
+
+
+def test_a_wrong_try_through_the_runnable(store):
+    tools = [make_tool(name, text) for name, text in CLUSTER.items()]
+    replies = [calls("get_logs"), calls("search_tools", query="pod output"), calls("pods_log")]
+    selector = langchain.ToolSelectorRunnable(Model(replies=replies), tools, search_tools=True)
+    config = {"callbacks": [langchain.ToolSelectorCallback(store=store)]}
+    messages = [HumanMessage("why is the application crashing?")]
+    while (reply := selector.invoke(messages, config)).tool_calls:
+        [call] = reply.tool_calls
+        tool = next(each for each in selector.tools if each.name == call["name"])
+        messages += [reply, tool.invoke(call, config)]
+    assert learned(store) == {(None, "get_logs"): (0, 1, 0), (None, "pods_log"): (1, 0, 1)}
+
+
+async def test_a_wrong_try_may_have_been_searched_for_too(store):
+    found = await crashing(store, langchain, "?pod output", "pods_log", "?logs", "get_logs")
+    assert found == {(None, "pods_log"): (0, 2, 0), (None, "get_logs"): (2, 0, 0)}
+
+
+@pytest.mark.parametrize(
+    ("steps", "options"),
+    [
+        (["get_logs", "?restart pod", "restart_pod"], {}),
+        (["get_logs", "get_events"], {}),
+        (["?storage quota", "get_quota", "?pod output", "pods_log"], {}),
+        (["get_logs", "?pod output", "pods_log"], {"edges": [("get_logs", "pods_log")]}),
+    ],
+    ids=["a change", "no search", "two searches", "an edge"],
+)
+async def test_a_step_on_the_way_is_no_wrong_try(store, steps, options):
+    found = await crashing(store, langchain, *steps, **options)
+    first, then = (step for step in steps if step[0] != "?")
+    assert {pair: counts[:2] for pair, counts in found.items()} == dict.fromkeys(
+        [(None, first), (None, then), (first, then)], (2, 0)
+    )
 
 
 def test_sequences_and_failures_count_and_repeats_and_refusals_do_not(store, tmp_path):

@@ -1,7 +1,7 @@
 """From a request and a call to what may be stored. Nothing else reaches the database."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from graphify_core.analysis.request import ParsedQuery
 from graphify_core.analysis.values import masked
@@ -17,7 +17,10 @@ from graphify_core.search.request import checked_request
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """A call to record. It holds the request and earlier turns, so it stays in the process."""
+    """A call to record. It holds the request and earlier turns, so it stays in the process.
+
+    With `retracts`, the call was recorded as a success before, and now counts as a failure.
+    """
 
     graph: ToolGraph
     query: str = field(repr=False)
@@ -26,6 +29,7 @@ class Call:
     correction: bool
     previous: str | None
     context: tuple[str, ...] = field(default=(), repr=False)
+    retracts: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,7 @@ class Outcome:
         previous: For an edge, the tool that was called before it.
         terms: For a preference, each term's hash, with the word to show a reviewer or nothing.
         subject: The hashes of the terms that are not generic.
+        retracts: Whether it turns the same outcome, stored earlier, into a failure.
     """
 
     tool: str
@@ -47,6 +52,7 @@ class Outcome:
     previous: str | None = None
     terms: dict[str, str] = field(default_factory=dict)
     subject: tuple[str, ...] = ()
+    retracts: bool = False
 
 
 def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome]:
@@ -68,13 +74,14 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
     for term, word in said.items():
         own = index.expander.spell(columns[term]) if term in columns else ""
         shown[hashes[term]] = own or (word if keep_words else "")
+    plain = Outcome(tool.name, call.success, retracts=call.retracts)
     if subject := sorted(hashes[term] for term in said if term_weight(term) == 1):
         corrects = call.success and call.correction
         # Sorted by hash, so that the order of the words is lost.
         in_order = dict(sorted(shown.items()))
-        yield Outcome(tool.name, call.success, corrects, terms=in_order, subject=tuple(subject))
+        yield replace(plain, correction=corrects, terms=in_order, subject=tuple(subject))
     if may_precede(first, tool):
-        yield Outcome(tool.name, call.success, previous=first.name)
+        yield replace(plain, previous=first.name)
 
 
 def _asked(call: Call, index: Index) -> tuple[ParsedQuery, dict[str, str]]:

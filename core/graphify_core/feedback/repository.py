@@ -1,5 +1,6 @@
 """Every read and write of the store's tables. Each is one transaction."""
 
+import json
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -28,6 +29,7 @@ _REVOKED_AFTER_PRUNING = sql.select(SUGGESTIONS.c.id).where(
     SUGGESTIONS.c.decision == "rejected",
     SUGGESTIONS.c.successes + SUGGESTIONS.c.failures > _KEPT.scalar_subquery(),
 )
+_LONGEST_TURN_SECONDS = 24 * 60 * 60  # how far back a retraction looks
 _PRUNED_AT_ONCE = 2_000  # recording goes on between batches
 
 
@@ -47,7 +49,10 @@ class Repository:
         """Store outcomes, and count each towards its suggestion."""
         with self._database.transaction(write=True) as connection:
             for outcome in outcomes:
-                self._add(connection, outcome)
+                if outcome.retracts:
+                    _retract(connection, outcome)
+                else:
+                    self._add(connection, outcome)
 
     def _add(self, connection: sql.Connection, outcome: Outcome) -> None:
         id_ = id_for(outcome, _sharing_a_term(connection, outcome), self.key)
@@ -126,6 +131,31 @@ class Repository:
             for id_ in connection.scalars(_REVOKED_AFTER_PRUNING).all():
                 _recount(connection, id_, before)
         return deleted
+
+
+def _retract(connection: sql.Connection, outcome: Outcome) -> None:
+    """Turn the latest equal outcome into a failure. Equal outcomes are interchangeable."""
+    latest = connection.execute(
+        sql.select(OUTCOMES.c.id, OUTCOMES.c.suggestion)
+        .join(SUGGESTIONS, SUGGESTIONS.c.id == OUTCOMES.c.suggestion)
+        .where(
+            SUGGESTIONS.c.tool == outcome.tool,
+            SUGGESTIONS.c.previous == outcome.previous,
+            OUTCOMES.c.recorded >= int(time.time()) - _LONGEST_TURN_SECONDS,
+            OUTCOMES.c.success,
+            OUTCOMES.c.correction == outcome.correction,
+            sql.cast(OUTCOMES.c.terms, sql.Text) == json.dumps(outcome.terms),
+        )
+        .order_by(OUTCOMES.c.id.desc())
+        .limit(1)
+    ).first()
+    if latest is None:  # it was lost in an outage, or has been pruned
+        return
+    tally = Tally(*connection.execute(_WITH_ID, {"id": latest.suggestion}).one())
+    tally.retract(outcome)
+    connection.execute(_UPDATE, {"which": tally.id, **_row(tally)})
+    failed = {"success": False, "correction": False}
+    connection.execute(OUTCOMES.update().where(OUTCOMES.c.id == latest.id), failed)
 
 
 def _sharing_a_term(connection: sql.Connection, outcome: Outcome) -> list[Tally]:

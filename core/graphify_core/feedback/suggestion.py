@@ -94,6 +94,15 @@ class Tally:
             # Drop the rarest terms, and among equally rare ones the least recently seen.
             self.terms = dict(sorted(self.terms.items(), key=lambda t: t[1][0])[-_MOST_TERMS:])
 
+    def retract(self, outcome: Outcome) -> None:
+        """Count a success that was added earlier as a failure instead."""
+        self.successes -= 1
+        self.failures += 1
+        self.corrections -= outcome.correction
+        for term in outcome.terms.keys() & self.terms.keys():
+            seen, succeeded, word = self.terms[term]
+            self.terms[term] = [seen, max(succeeded - 1, 0), word]
+
     def similarity(self, outcome: Outcome) -> float:
         """Return the cosine similarity to an outcome, or 0 if that is too low for it to join."""
         shared = sum(self.terms[term][0] for term in outcome.subject if term in self.terms)

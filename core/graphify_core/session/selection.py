@@ -37,6 +37,7 @@ class Selection:
         added: The tools that the model did not have at its last call.
         is_new: Whether a turn began or the tools changed, so that it is worth recording.
         recorded_hits: How many of the best hits a record holds; `None` for all.
+        found: The safe names of the tools that the model's searches have found in this turn.
     """
 
     snapshot: Snapshot[Any] = field(repr=False)
@@ -52,6 +53,7 @@ class Selection:
     added: tuple[Tool, ...] = field(default=(), repr=False)
     is_new: bool = True
     recorded_hits: int | None = field(default=None, repr=False)
+    found: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def tools(self) -> tuple[Tool, ...]:

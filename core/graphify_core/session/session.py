@@ -182,7 +182,7 @@ class ToolSession:
             self._state.fixed = self._functions(
                 bound if self._options.loading == "dispatch" else ()
             )
-        return replace(selection, bound=tuple(bound), added=added)
+        return replace(selection, bound=tuple(bound), added=added, found=tuple(self._state.found))
 
     def functions(self) -> list[Json]:
         """Return the request's tool list after `select`: each name, description and parameters."""

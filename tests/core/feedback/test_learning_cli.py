@@ -41,6 +41,13 @@ def test_from_a_listing_to_a_collection_and_back(run, commerce):
     assert json.loads(run("learn prune --older-than 0 --json")[1]) == {"deleted": 3}
 
 
+def test_the_list_shows_corrections(run, commerce):
+    teach(store := FeedbackStore(), commerce, times=2, correction=True)
+    teach(store, commerce, times=1)
+    header, row = (line.split()[2:5] for line in run("learn list")[1].splitlines())
+    assert (header, row) == (["Succeeded", "Corrections", "Failed"], ["3", "2", "0"])
+
+
 def test_a_refused_promotion_exits_1(run, commerce, monkeypatch):
     id_ = teach(store := FeedbackStore("other.db"), commerce, "zorblat order", "listOrders")
     monkeypatch.setenv("GRAPHIFY_STORE", "other.db")

@@ -7,6 +7,7 @@ import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 from hashlib import blake2b
 from pathlib import Path
@@ -15,6 +16,7 @@ import pytest
 import teaching
 from teaching import DELIVERY, MISS, names, small_graph, teach
 
+from graphify_core.feedback.store import Call, enqueue
 from graphify_core.feedback.suggestion import Tally
 from graphify_integrations import ArgumentError, FeedbackStore, StoreError, ToolGraph
 
@@ -75,6 +77,22 @@ def test_failures_count_against_it_and_a_batch_is_all_or_none(store, commerce):
         with pytest.raises(ArgumentError):
             store.promote(*ids)
     assert counts(store) == [("promotable", 3, 0), ("suggested", 2, 20)]
+
+
+def test_a_retraction_turns_one_success_into_a_failure_for_good(place, commerce):
+    store = FeedbackStore(place.url, keep_words=True)
+    call = Call(commerce, "wismo 주문", DELIVERY, True, True, "listOrders")
+    for each in (call, call, replace(call, query="wismo zorblat", previous=None)):
+        enqueue(store, each)
+    assert store.flush()
+    place.run("UPDATE graphify_outcomes SET recorded = recorded - 3600 WHERE id <= 2")
+    enqueue(store, replace(call, retracts=True))
+    enqueue(store, replace(call, query="never stored", previous=None, retracts=True))
+    assert store.flush()
+    assert counts(store) == [("suggested", 2, 1), ("suggested", 1, 1)]
+    assert store.suggestions()[0].corrections == 2
+    store.prune(timedelta(minutes=30))  # which counts the outcomes again
+    assert counts(store) == [("suggested", 1, 1), ("suggested", 0, 1)]
 
 
 def test_no_planted_secret_reaches_the_bytes(place, commerce, tmp_path):
