@@ -14,15 +14,14 @@ from pydantic import PrivateAttr
 from graphify_core.feedback.recorder import Recorder, Sink
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.session.calls import FinishedCall, harmless
-from graphify_core.session.record import Record, flat_keys, trace_metadata
+from graphify_core.session.record import Record, trace_metadata
 from graphify_core.session.selection import Selection
+from graphify_integrations.llama_index.telemetry import recording, write_span
 
 _dispatcher = get_dispatcher(__name__)
-# Neither is a dependency: each is used if the application has it.
+# It is no dependency, and is used if the application has it.
 _langsmith = import_module("langsmith.run_helpers") if find_spec("langsmith") else None
 _langsmith_utils = import_module("langsmith.utils") if _langsmith else None
-_has_otel = find_spec("opentelemetry") and find_spec("opentelemetry.trace")
-_otel = import_module("opentelemetry.trace") if _has_otel else None
 
 # A workflow adds this tag to every event and span, and it quotes the user's message.
 _QUOTING_TAG = "llamaindex.step.input_summary"
@@ -96,7 +95,7 @@ def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | N
     record = source.record()
     tags = {k: v for k, v in active_instrument_tags.get().items() if k != _QUOTING_TAG}
     token = _sources.set((source, callback))
-    with harmless("Instrumentation"), instrument_tags(tags):
+    with harmless("Instrumentation"), instrument_tags(tags), recording(source):
         (select_tools if is_selection else tool_call_verdict)(record)
     _sources.reset(token)
     with harmless("LangSmith tracing"):
@@ -109,16 +108,15 @@ def publish(source: Selection | FinishedCall, callback: ToolSelectorCallback | N
 @_dispatcher.span
 def select_tools(record: Record) -> None:
     """Be the span of a selection."""
-    _emit(record)
+    _emit("select_tools", record)
 
 
 @_dispatcher.span
 def tool_call_verdict(record: Record) -> None:
     """Be the span of the verdict on a call."""
-    _emit(record)
+    _emit("tool_call_verdict", record)
 
 
-def _emit(record: Record) -> None:
+def _emit(name: str, record: Record) -> None:
     _dispatcher.event(ToolSelectionEvent(record=record))
-    if _otel:
-        _otel.get_current_span().set_attributes(flat_keys(record))
+    write_span(name, record)

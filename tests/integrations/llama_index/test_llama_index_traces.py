@@ -11,6 +11,8 @@ from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.instrumentation import get_dispatcher
 from llama_index.core.instrumentation.event_handlers import BaseEventHandler
 from llama_index.observability.otel import LlamaIndexOpenTelemetry
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from scripted_llama_index import calls, make_tool, make_tools, outputs, scripted
 
@@ -77,6 +79,7 @@ async def test_records_reach_opentelemetry(dispatcher):
     spans = exporter.get_finished_spans()
     selection, verdict = (span for span in spans if span.name in OURS)
     assert selection.attributes["graphify_selected_target"] == "cancel_order"
+    assert selection.attributes["gen_ai.operation.name"] == "retrieval"
     assert verdict.attributes["graphify_success"] is True
     assert selection.parent.span_id in {span.context.span_id for span in spans}
     [event] = selection.events
@@ -86,6 +89,26 @@ async def test_records_reach_opentelemetry(dispatcher):
     assert any("sekritrequest" in span.to_json() for span in spans), (
         "LlamaIndex's own spans hold it"
     )
+
+
+async def test_without_the_bridge_records_get_spans_of_their_own(monkeypatch):
+    exporter, provider, records = InMemorySpanExporter(), TracerProvider(), []
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+    # The global provider can be set only once in a process.
+    monkeypatch.setattr("opentelemetry.trace.get_tracer_provider", lambda: provider)
+    with provider.get_tracer("application").start_as_current_span("request"):
+        await run_with_secrets(k=3, callback=ToolSelectorCallback(records.append))
+    selection, verdict, request = exporter.get_finished_spans()
+    assert ((selection.name, verdict.name), dict(request.attributes)) == (OURS, {})
+    assert selection.parent.span_id == verdict.parent.span_id == request.context.span_id
+    assert selection.attributes["gen_ai.operation.name"] == "retrieval"
+    assert selection.attributes["gen_ai.retrieval.top_k"] == 3
+    best = json.loads(selection.attributes["gen_ai.retrieval.documents"])[0]
+    assert best == {"id": "cancel_order", "score": records[0]["results"][0]["score"]}
+    assert json.loads(selection.events[0].attributes["record"]) == records[0]
+    assert verdict.attributes["graphify_success"] is True
+    assert "gen_ai.operation.name" not in verdict.attributes
+    assert "sekrit" not in selection.to_json() + verdict.to_json()
 
 
 async def test_records_reach_langsmith(langsmith):
