@@ -55,10 +55,12 @@ package: $(DEV)/.ready
 
 # The adapters on the lowest framework versions supported, each in an environment of its own.
 # The LangChain one also has langchain-mcp-adapters, which needs an older MCP SDK than the others.
-compat: compat-langchain compat-llamaindex
+compat: compat-langchain compat-langchain-core compat-llamaindex
 
 compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
 compat-langchain: TESTS = langchain test_mcp_tools.py
+compat-langchain-core: LOWEST = langchain-core==0.3.86
+compat-langchain-core: TESTS = ../compat
 compat-llamaindex: LOWEST = llama-index-core==0.14.7 llama-index-workflows==2.18.0 \
 	llama-index-observability-otel llama-index-tools-mcp langsmith \
 	llama-index-llms-anthropic 'anthropic<2' llama-index-llms-openai

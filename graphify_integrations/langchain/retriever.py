@@ -1,6 +1,9 @@
 """`GraphifyRetriever`: tools as documents, with the evidence in their metadata."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any, Self, Unpack
 
 from langchain_core.callbacks import Callbacks
@@ -17,11 +20,32 @@ from graphify_core.session.allow import checked_allow
 from graphify_core.session.evidence import offered_rows
 from graphify_core.session.selection import Selection, choose
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
+from graphify_integrations.langchain.overrides import arguments_for
 from graphify_integrations.langchain.runs import apublish, publish
 from graphify_integrations.langchain.tools import BINDABLE
 
 _PER_CALL = ("k", "context", "history", "allow", "token_budget")
 _LANGCHAINS_OWN = ("verbose", "run_id", "run_manager")
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    """One `invoke`. It travels beside a subclass's override, which need not pass anything on.
+
+    Attributes:
+        retriever: The retriever that was invoked.
+        config: The call's config.
+        options: The call's `k`, `allow` and the like.
+        selections: The rankings made so far. The last is traced.
+    """
+
+    retriever: BaseRetriever
+    config: RunnableConfig | None
+    options: dict[str, Any]
+    selections: list[Selection] = field(default_factory=list)
+
+
+_calls: ContextVar[_Call | None] = ContextVar("graphify_retriever_call", default=None)
 
 
 class GraphifyRetriever(BaseRetriever):
@@ -130,9 +154,12 @@ class GraphifyRetriever(BaseRetriever):
         self, input: str, config: RunnableConfig | None = None, **kwargs: Any
     ) -> list[Document]:
         """Return the tools for a request, best first, and trace the evidence."""
-        selection = self._choose(input, kwargs)
-        documents = _documents(selection)
+        method = self._get_relevant_documents
+        with self._calling(config, kwargs) as call:
+            documents = method(input, **_arguments(method, kwargs, config))
+            selection = call.selections[-1] if call.selections else self._choose(input, {})
         config = self._config(config, kwargs)
+        selection = _offering(selection, documents)
         publish(selection, config, documents, name=self.get_name(), own=self.callbacks)
         return documents
 
@@ -140,28 +167,58 @@ class GraphifyRetriever(BaseRetriever):
         self, input: str, config: RunnableConfig | None = None, **kwargs: Any
     ) -> list[Document]:
         """Do what `invoke` does, off the event loop."""
-        selection = await run_in_executor(None, self._choose, input, kwargs)
-        documents = _documents(selection)
+        method = self._aget_relevant_documents
+        with self._calling(config, kwargs) as call:
+            documents = await method(input, **_arguments(method, kwargs, config))
+            if not call.selections:
+                await run_in_executor(None, self._choose, input, {})
         config = self._config(config, kwargs)
+        selection = _offering(call.selections[-1], documents)
         await apublish(selection, config, documents, name=self.get_name(), own=self.callbacks)
         return documents
 
     def _get_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
         return _documents(self._choose(query, kwargs))
 
-    def _choose(self, query: str, given: dict[str, Any]) -> Selection:
-        _refuse_unknown(given, (*_PER_CALL, *_LANGCHAINS_OWN))
-        own, narrower = checked_allow(self.allow), checked_allow(given.get("allow"))
-        has_policy = self.allow is not None or given.get("allow") is not None
-        return choose(
+    async def _aget_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
+        method = self._get_relevant_documents
+        arguments = _arguments(method, kwargs, self._current_call().config)
+        return await run_in_executor(None, method, query, **arguments)
+
+    @contextmanager
+    def _calling(self, config: RunnableConfig | None, given: dict[str, Any]) -> Iterator[_Call]:
+        options = {key: given[key] for key in _PER_CALL if key in given}
+        if isinstance(options.get("allow"), Iterator):
+            given["allow"] = options["allow"] = list(options["allow"])
+        call = _Call(self, config, options)
+        token = _calls.set(call)
+        try:
+            yield call
+        finally:
+            _calls.reset(token)
+
+    def _current_call(self) -> _Call:
+        call = _calls.get()
+        return call if call and call.retriever is self else _Call(self, None, {})
+
+    def _choose(self, query: str, passed: dict[str, Any]) -> Selection:
+        _refuse_unknown(passed, (*_PER_CALL, *_LANGCHAINS_OWN))
+        call = self._current_call()
+        given = call.options | passed
+        # An override may narrow the caller's `allow`, and never loses it.
+        policies = (self.allow, call.options.get("allow"), passed.get("allow"))
+        checks = [checked_allow(each) for each in policies if each is not None]
+        selection = choose(
             self.toolbox.snapshot(),
             query,
             self.k if given.get("k") is None else positive("k", given["k"]),
             context=given.get("context"),
             history=given.get("history"),
-            allow=(lambda tool: own(tool) and narrower(tool)) if has_policy else None,
+            allow=(lambda tool: all(check(tool) for check in checks)) if checks else None,
             token_budget=given.get("token_budget", self.token_budget),
         )
+        call.selections.append(selection)
+        return selection
 
     def _config(self, config: RunnableConfig | None, given: dict[str, Any]) -> RunnableConfig:
         merged = ensure_config(config)
@@ -173,6 +230,20 @@ class GraphifyRetriever(BaseRetriever):
         }
         merged["run_id"] = given.get("run_id") or merged.get("run_id")
         return merged
+
+
+def _arguments(
+    method: Callable[..., Any], given: dict[str, Any], config: RunnableConfig | None
+) -> dict[str, Any]:
+    arguments = arguments_for(method, given, config)
+    _refuse_unknown(given, (*_PER_CALL, *_LANGCHAINS_OWN, *arguments))
+    return arguments
+
+
+def _offering(selection: Selection, documents: Iterable[Document]) -> Selection:
+    """Return a selection with the tools that were returned, which an override may have changed."""
+    tools = (selection.snapshot.find(str(each.metadata.get("name"))) for each in documents)
+    return selection.binding(tool.safe_name for tool in tools if tool)
 
 
 def _documents(selection: Selection) -> list[Document]:

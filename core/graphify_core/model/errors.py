@@ -1,5 +1,6 @@
 """The errors that bad input raises. Each message names the cause and the fix."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -32,7 +33,7 @@ class StoreError(GraphifyError):
 
 
 class MissingExtraError(GraphifyError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed, or is too old."""
 
 
 @contextmanager
@@ -40,9 +41,14 @@ def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import inside the block into an error that names the install command."""
     try:
         yield
-    except ModuleNotFoundError as error:
+    except MissingExtraError:
+        raise
+    except ImportError as error:
+        package = (error.name or "A package").partition(".")[0]
+        is_absent = isinstance(error, ModuleNotFoundError) and sys.modules.get(package) is None
+        problem = "is not installed" if is_absent else f"is too old or damaged ({error})"
         raise MissingExtraError(
-            f"{error.name} is not installed. Install the '{extra}' extra: "
+            f"{package} {problem}. Install the '{extra}' extra: "
             f"pip install '.[{extra}]' in a clone of graphify-integrations."
         ) from error
 
