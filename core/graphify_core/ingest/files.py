@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,6 +16,8 @@ FilePath = str | os.PathLike[str]
 OWNER_ONLY = 0o600
 
 _CHUNK_BYTES = 1 << 20
+# A spreadsheet pads the line with delimiters when it saves the file again.
+_FENCE = re.compile(r" {0,3}(`{3,}|~{3,}) ?[\w-]*[\s,;]*")
 
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
@@ -35,14 +38,37 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 
 
 def read_text(path: FilePath) -> str:
-    """Read UTF-8 text with any line ending. It raises as `read_bytes` does."""
+    """Read UTF-8 text with any line ending, and without a Markdown fence around it.
+
+    It raises as `read_bytes` does.
+    """
     raw = io.BytesIO(read_bytes(path, limits.MAX_SOURCE_BYTES))
     try:
-        return io.TextIOWrapper(raw, "utf-8-sig").read()
+        text = io.TextIOWrapper(raw, "utf-8-sig").read()
     except UnicodeDecodeError:
         raise SourceError(
             f"{path} is not UTF-8 text. Save it again as UTF-8; a spreadsheet calls it 'CSV UTF-8'."
         ) from None
+    return _without_fence(text, path) if "```" in text or "~~~" in text else text
+
+
+def _without_fence(text: str, path: FilePath) -> str:
+    """Blank the fence lines of text that was copied from a chat. Line numbers stay the same."""
+    lines, fences, quotes = text.split("\n"), [], 0
+    last = text.rstrip().count("\n")
+    for number, line in enumerate(lines):
+        # A quoted cell may hold pasted code. No quoted cell ends in the last line's fence.
+        if _FENCE.fullmatch(line) and (quotes % 2 == 0 or number == last):
+            fences.append(number)
+        quotes += line.count('"')
+    if len(fences) > 1 and fences[1] < last:
+        raise SourceError(
+            f"{path}, line {fences[1] + 1}: text follows the end of a Markdown code block. "
+            "Delete the fence lines, and any text that is not data."
+        )
+    for number in fences:
+        lines[number] = ""
+    return "\n".join(lines)
 
 
 def write_atomically(

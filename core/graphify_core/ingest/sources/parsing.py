@@ -23,6 +23,7 @@ from graphify_core.model.errors import LimitError, SourceError
 __all__ = ["EmptyFileError", "OnRepeat", "parse"]
 
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?A-Za-z]")
+_FENCE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:```|~~~)")
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # Each of these occurs as often in a clean JSON file as in its data written out again. A repeated
 # key loses a colon, which an escaped colon could hide, and a number such as 1e999 becomes Infinity.
@@ -43,6 +44,8 @@ def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat 
     """
     if _MARKUP.match(raw):
         raise SourceError(f"{location} is an HTML or XML page. Give the JSON or YAML file itself.")
+    if _FENCE.match(raw):
+        raise SourceError(f"{location} starts with a Markdown code fence. Delete the fence lines.")
     may_be_too_many = len(raw) > limits.MAX_VALUES
     if may_be_too_many and sum(map(raw.count, (b",", b"[", b"{"))) > limits.MAX_VALUES:
         raise too_many_values(location)

@@ -354,6 +354,7 @@ def test_the_size_limit_counts_decompressed_bytes(serve, monkeypatch):
         ("a.yaml", "tools:\n\t- name: a\n", "line 2.*not tabs"),
         ("a.yaml", "tools:\n- name: a\n  title: Note: b\n", "line 3.*quote text"),
         ("a.json", "\ufeff\r\n", "is empty"),
+        ("a.json", "```json\n[]\n```", "Markdown code fence"),
     ],
 )
 def test_a_common_mistake_is_named(write, name, text, cause):
