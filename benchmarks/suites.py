@@ -11,12 +11,15 @@ from graphify_core.model.errors import SourceError
 
 DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "suites"
 LABELS = Path(__file__).resolve().parent / "labels"
+# More requests for the catalog of mixed_servers: `mixed_fit` to fit on, and `mixed_check`.
+SERVER_LABELS = LABELS / "servers"
 REAL_APIS = ("gitea", "square", "box", "docker", "github_mcp")
 # The suites that the weights were fitted on. Figures on them flatter our ranking.
 TRAINING = (
     *REAL_APIS,
     *("bfcl", "functionchat_ko", "metatool", "nestful"),
     *("restbench_tmdb", "seal_tools", "socbench_d", "toollinkos"),
+    "mixed_fit",
 )
 FIRST = 300
 

@@ -18,6 +18,8 @@ _FIXED = {
     "context": "#a5df8a",
     "clause": "#f5c8ad",
     "embedding": "#d9b3f0",
+    "enrichment": "#f7a8a0",
+    "scope": "#8fd0f5",
     "deprecation": "#ee8173",
     "exact_name": "#a3e5df",
 }

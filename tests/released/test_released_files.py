@@ -203,7 +203,7 @@ def test_a_baseline_still_gates(graph, path):
     run = evaluate(graph, **options)
     assert (run.compared, run.regressions) == (4, ())
     rival = {"tools": {"getOrder": {"aliases": ["cancel order"], "action": "action"}}}
-    rival["tools"]["cancelOrder"] = {"deprecated": True}
+    rival["tools"]["cancelOrder"] = {"deprecated": True, "action": "read"}
     falls = evaluate(ToolGraph.load(path, overlay=rival), **options).regressions
     assert {(each.tool, each.rank_before, each.overtaken_by) for each in falls} == {
         ("cancelOrder", 1, "getOrder")

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from graphify_core.analysis import grammar
 from graphify_core.analysis.language import Language
 from graphify_core.analysis.quantity import wanted_shape
-from graphify_core.analysis.tokens import NO_VERB, Actions, Span
+from graphify_core.analysis.tokens import NO_VERB, READ, Actions, Span
 from graphify_core.analysis.values import OPAQUE
 from graphify_core.analysis.word import Word
 from graphify_core.model.tool import Shape
 
 _MAX_CLAUSES = 12
+_MOST_IDS = 4
 # The weight of a word that a clause borrows.
 _BACKGROUND = 0.7
 _ANTECEDENT = 0.9  # when the clause has no noun of its own, as in "close it"
@@ -32,6 +33,9 @@ class Clause:
         hints: Words in the names of the fields that would take its values, such as `email`.
         identifiers: How many of its values are ids or names.
         loose_identifiers: How many of those have no noun beside them to say what they identify.
+        ids: Its first few values whose form may show which tools take them.
+        wording: Its words in order, with function words, and an empty string for each value.
+        subject_id: The id that it is about, if that comes before any noun, as in "close PAY-7".
     """
 
     words: tuple[Word, ...]
@@ -41,6 +45,9 @@ class Clause:
     hints: tuple[str, ...] = ()
     identifiers: int = 0
     loose_identifiers: int = 0
+    ids: tuple[str, ...] = ()
+    wording: tuple[str, ...] = ()
+    subject_id: str = ""
 
 
 def read_clauses(spans: list[Span], languages: Sequence[Language]) -> tuple[Clause, ...]:
@@ -115,15 +122,45 @@ def _borrowed_words(span: Span, share: float, *, keeps_focus: bool) -> list[Word
 def _clause(
     spans: list[Span], words: list[Word], actions: Actions, languages: Sequence[Language]
 ) -> Clause:
-    values = [token.value for span in spans for token in span.tokens if token.value]
+    tokens = [token for span in spans for token in span.tokens if token.value]
+    # A link into one of the catalog's products is an id. Any other link is only a URL.
+    values = ["id" if t.referent and t.referent.server else t.value for t in tokens]
+    if not actions and any(t.referent and t.referent.id for t in tokens):
+        actions = READ
     identifiers = sum(map(OPAQUE.__contains__, values))
     shape, many = wanted_shape(spans, words, actions, identifiers, languages)
     if many and actions[:1] == ("read",):
         actions = ("search", *actions[1:])
     loose_identifiers = _loose(identifiers, words)
-    return Clause(
-        tuple(words), actions, shape, many, _hints(values), identifiers, loose_identifiers
+    ids = tuple(
+        [
+            (token.referent and token.referent.id) or token.raw
+            for token in tokens
+            if token.value in ("id", "name", "url") and not token.is_negated
+        ][:_MOST_IDS]
     )
+    wording = tuple(["" if t.is_negated else t.text for span in spans for t in span.tokens])
+    return Clause(
+        tuple(words),
+        actions,
+        shape,
+        many,
+        _hints(values),
+        identifiers,
+        loose_identifiers,
+        ids,
+        wording,
+        _subject_id(spans),
+    )
+
+
+def _subject_id(spans: list[Span]) -> str:
+    for span in spans[:1]:
+        for position, token in enumerate(span.tokens):
+            if token.value or (token.is_content and position != span.verb):
+                is_object = position == span.verb + 1 or span.verb == NO_VERB
+                return token.raw if token.value == "id" and is_object else ""
+    return ""
 
 
 def _hints(values: list[str]) -> tuple[str, ...]:

@@ -47,7 +47,9 @@ POSSESSIVE = lexicon.POSSESSIVE
 
 # Words of field names.
 VALUE_FIELDS = lexicon.VALUE_FIELDS
+VALUE_ENTITIES = lexicon.VALUE_ENTITIES
 IDENTIFIER_WORDS = lexicon.IDENTIFIER_WORDS
+READABLE_WORDS = lexicon.CLASSES["readable"]
 OPAQUE_ID_WORDS = lexicon.CLASSES["opaque_id"]
 ENVELOPE_WORDS = lexicon.CLASSES["envelope"]
 PAGING_WORDS = lexicon.CLASSES["paging"]

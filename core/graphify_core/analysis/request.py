@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from graphify_core.analysis import grammar
+from graphify_core.analysis.catalog import CatalogView
 from graphify_core.analysis.clauses import Clause, read_clauses
-from graphify_core.analysis.language import IsEntity, Language
+from graphify_core.analysis.instruction import Asks, find_instruction
+from graphify_core.analysis.language import Language
 from graphify_core.analysis.scanner import scan
 from graphify_core.analysis.spans import read_spans
 from graphify_core.analysis.tokenizer import normalise
@@ -13,6 +15,7 @@ from graphify_core.analysis.tokens import NO_VERB, Span, Token
 from graphify_core.analysis.values import IDENTIFYING
 from graphify_core.analysis.vocabulary import Vocabulary
 from graphify_core.analysis.word import Word
+from graphify_core.model.limits import shorten
 from graphify_core.model.tool import Action
 
 __all__ = ["Clause", "ParsedQuery", "parse_request"]
@@ -26,6 +29,7 @@ class ParsedQuery:
 
     Attributes:
         text: The request as it was given.
+        instruction: The part of it that was read.
         clauses: What it asks for; never empty.
         words: Every word, once.
         refused: The words that it negates, each followed by its best synonym.
@@ -35,6 +39,7 @@ class ParsedQuery:
     """
 
     text: str
+    instruction: str
     clauses: tuple[Clause, ...]
     words: tuple[Word, ...]
     refused: tuple[str, ...] = ()
@@ -43,16 +48,19 @@ class ParsedQuery:
     refers_back: bool = False
 
 
-def parse_request(text: str, vocabulary: Vocabulary, is_entity: IsEntity) -> ParsedQuery:
-    """Parse a request. All that it needs to know of a catalog is which nouns its tools act on."""
-    plain = normalise(text)
+def parse_request(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> ParsedQuery:
+    """Parse the instruction in a request, leaving out any text that was pasted beside it."""
+    instruction = find_instruction(text, lambda part: _asks(part, vocabulary, catalog))
+    # Normalising can make a character eighteen, so the text is cut again afterwards.
+    plain = shorten(normalise(shorten(instruction)))
     languages = vocabulary.languages_in(plain)
     tokens = scan(plain, vocabulary)
-    spans = read_spans(tokens, vocabulary, is_entity)
+    spans = read_spans(tokens, vocabulary, catalog)
     clauses = read_clauses(spans, languages)
     negated = [token for token in tokens if token.is_negated]
     return ParsedQuery(
         text=text,
+        instruction=shorten(instruction),
         clauses=clauses,
         words=tuple([word for span in spans for word in span.words]),
         refused=_refused_words(negated),
@@ -60,6 +68,14 @@ def parse_request(text: str, vocabulary: Vocabulary, is_entity: IsEntity) -> Par
         names=_names(tokens),
         refers_back=_refers_back(tokens, languages),
     )
+
+
+def _asks(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> Asks:
+    spans = read_spans(scan(shorten(normalise(text)), vocabulary), vocabulary, catalog)
+    is_request = any(span.is_request for span in spans)
+    if any(catalog.knows(word.text, word.synonyms) for span in spans for word in span.words):
+        return Asks.CLEARLY if is_request else Asks.PERHAPS
+    return Asks.VAGUELY if is_request else Asks.NOTHING
 
 
 def _refused_words(negated: list[Token]) -> tuple[str, ...]:

@@ -17,11 +17,15 @@ from graphify_core.analysis.tokens import Token
 from graphify_core.analysis.values import LONGEST_VALUE, is_identifier, value_kind
 from graphify_core.analysis.vocabulary import Vocabulary
 
+_MOST_TOKENS = 1000  # of a longer request, the first and last half as many are read
+
 
 def scan(text: str, vocabulary: Vocabulary) -> list[Token]:
     """Split a normalised request into tokens, and let each language annotate them."""
     tokens: list[Token] = []
     for plain, quoted, other, punctuation in _token_pattern(text.isascii()).findall(text):
+        if len(plain) > LONGEST_VALUE:
+            continue  # no tool has such a word, and caches would keep it
         if plain:
             word = plain.lower()
             tokens.append(Token(word, plain, word not in STOP_WORDS))
@@ -34,6 +38,7 @@ def scan(text: str, vocabulary: Vocabulary) -> list[Token]:
             tokens[-1] = _word(joined, joined)
         else:
             tokens += _read(other, vocabulary)
+    del tokens[_MOST_TOKENS // 2 : max(len(tokens) - _MOST_TOKENS // 2, 0)]
     if "name" in [token.value for token in tokens]:
         tokens = _with_adjectives_split(tokens)
     for language in vocabulary.languages_in(text):
@@ -65,10 +70,10 @@ def _token_pattern(is_ascii: bool) -> re.Pattern[str]:
 
 def _read(raw: str, vocabulary: Vocabulary) -> list[Token]:
     """Read a run of characters that may be a contraction, a value, or one or more words."""
+    if len(raw) > LONGEST_VALUE:
+        return [_word(word, word) for word in words(raw) if len(word) <= LONGEST_VALUE]
     if raw.isascii() and raw.isalpha() and (raw.islower() or raw.istitle()):
         return [_word(raw.lower(), raw)]
-    if len(raw) > LONGEST_VALUE:
-        return [_word(word, word) for word in words(raw)]
     if parts := vocabulary.language_of(raw).split_contraction(raw):
         return [*_read(parts[0], vocabulary), _word(parts[1], "")]
     if kind := value_kind(raw):

@@ -3,7 +3,9 @@
 from itertools import groupby
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.language import IsEntity, Language
+from graphify_core.analysis.catalog import CatalogView
+from graphify_core.analysis.language import Language
+from graphify_core.analysis.referents import read_referents
 from graphify_core.analysis.tokenizer import words
 from graphify_core.analysis.tokens import Span, Token
 from graphify_core.analysis.values import IDENTIFYING
@@ -15,7 +17,7 @@ _WORDS_OF_VALUE = {"text": 0.25, "name": 0.5, "slug": 0.15, "id": 0.15, "file": 
 _KIND_OF_VALUE = 0.3  # the weight of "email", when the request holds an email address
 
 
-def read_spans(tokens: list[Token], vocabulary: Vocabulary, is_entity: IsEntity) -> list[Span]:
+def read_spans(tokens: list[Token], vocabulary: Vocabulary, catalog: CatalogView) -> list[Span]:
     """Cut a request into spans, and fill each in by the rules of its language."""
     spans = [(span, vocabulary.language_of(span.texts[-1])) for span in _cut(tokens, vocabulary)]
     for span, language in spans:
@@ -23,8 +25,9 @@ def read_spans(tokens: list[Token], vocabulary: Vocabulary, is_entity: IsEntity)
     if [token for token in tokens if token.is_negated and token.is_identifier]:
         _negate_lists(tokens)
     for span, language in spans:
-        span.focus = language.find_focus(span, is_entity)
+        span.focus = language.find_focus(span, catalog.is_entity)
         span.words = _weighted_words(span, language, vocabulary)
+        read_referents(span, catalog)
     return [span for span, _ in spans]
 
 
@@ -84,7 +87,7 @@ def _weighted_words(span: Span, language: Language, vocabulary: Vocabulary) -> l
 def _words_of_value(token: Token) -> list[Word]:
     """Return a word for the kind of field that would take a value, then the words inside it."""
     found = []
-    if fields := grammar.VALUE_FIELDS.get(token.value):
+    if token.value != "url" and (fields := grammar.VALUE_FIELDS.get(token.value)):
         found.append(Word("", fields[:2], _KIND_OF_VALUE))
     if weight := _WORDS_OF_VALUE.get(token.value):
         for word in words(token.raw):

@@ -19,16 +19,22 @@ TRANSLATED_SCRIPTS = tuple("-".join(language.script) for language in TRANSLATED)
 SEPARATE_SCRIPTS = (*TRANSLATED_SCRIPTS, _UNSPACED)
 INDIC = "\u0900-\u0dff"  # these scripts have vowel signs, which `\w` does not match
 
+_APOSTROPHE = "[\u00b4\u02b9\u02bc\u2018\u2019\u201b\u2032]"
+# Accents, the soft hyphen, zero-width and direction marks, and variation selectors.
+_UNSEEN = "[\u0300-\u036f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
+
+_LONGEST_RUN = 400  # so that the cache holds no large text
 _CAMEL_CASE_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z][a-z\d]*|\d+")
 _PUNCTUATION_TO_SPACE = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 
 
 def normalise(text: str) -> str:
-    """Fold away accents, full-width forms and curly apostrophes; keep the letter case."""
+    """Fold away accents, invisible characters, full-width forms and variants of the apostrophe."""
     if text.isascii():
         return text
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", plain).replace("\u2019", "'")
+    # Apostrophes come first, because decomposing turns an acute accent into a space.
+    decomposed = unicodedata.normalize("NFKD", re.sub(_APOSTROPHE, "'", text))
+    return unicodedata.normalize("NFC", re.sub(_UNSEEN, "", decomposed))
 
 
 def words(text: str) -> list[str]:
@@ -43,7 +49,7 @@ def words(text: str) -> list[str]:
         if run.islower():
             found.append(run)
         else:
-            found += _split_camel_case(run)
+            found += _split_camel_case(run[:_LONGEST_RUN])
     return found
 
 
@@ -54,7 +60,7 @@ def _unicode_words(text: str) -> list[str]:
             # Most words of these scripts are two characters long, so each pair counts as a word.
             found += [unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1))]
         elif run.isascii() and not run.islower():
-            found += _split_camel_case(run)
+            found += _split_camel_case(run[:_LONGEST_RUN])
         else:
             found.append(run.casefold())
     return found

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from graphify_core.analysis.catalog import Referent
 from graphify_core.analysis.word import Synonyms, Word
 from graphify_core.model.tool import Action
 
@@ -31,6 +32,7 @@ class Token:
         in_phrase: Whether it is a later word of such a phrase.
         is_literal: Whether it is text that the user supplies, such as a title or a message.
         is_negated: Whether the user rules it out.
+        referent: For a value, what it stands for in the catalog, if its form tells.
     """
 
     text: str
@@ -45,6 +47,7 @@ class Token:
     in_phrase: bool = False
     is_literal: bool = False
     is_negated: bool = False
+    referent: Referent | None = None
 
 
 class Focus(NamedTuple):

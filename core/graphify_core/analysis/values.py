@@ -25,6 +25,7 @@ _VALUE = re.compile(
     |(?P<time>\d\d?(?::\d\d)+(?:[ap]m)?|\d\d?[ap]m)
     |(?P<phone>\+\d[\d-]{6,}|\d{3}-\d{3,4}-\d{4})
     |(?P<reference>[^#]*\#\d+)
+    |(?P<channel>\#[a-z][\w-]*)
     |(?P<version>v\d+(?:\.\d+)+.*|\d+(?:\.\d+){2,}.*)
     |(?P<quantity>\d+[.,][\d.,]+|\d+(?:\.\d+)?-?[a-z]{1,5})
     |(?P<number>\d+)

@@ -19,6 +19,7 @@ class Word(NamedTuple):
         capitals: Whether it was typed in capitals, and so may be an initialism.
         past: Whether it tells what has already happened, as in "the stopped server".
         definite: Whether it names something that exists already, as in "my gist".
+        topic: Whether it only says what something is about, as in "a note about the outage".
     """
 
     text: str
@@ -30,3 +31,4 @@ class Word(NamedTuple):
     capitals: bool = False
     past: bool = False
     definite: bool = False
+    topic: bool = False

@@ -86,7 +86,7 @@ def outcomes_of(call: Call, key: bytes, *, keep_words: bool) -> Iterator[Outcome
 
 def _asked(call: Call, index: Index) -> tuple[ParsedQuery, dict[str, str]]:
     """Return the latest turn that has words of its own, unlike "1042", and its terms' spellings."""
-    for turn in (checked_request(call.query, 1).query, *map(shorten, reversed(call.context))):
+    for turn in map(shorten, (checked_request(call.query, 1).query, *reversed(call.context))):
         request = index.parse(masked(turn))
         said = {term: word for _, terms in request_terms(request) for term, word in terms.items()}
         if any(term_weight(term) == 1 for term in said):

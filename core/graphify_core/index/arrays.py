@@ -23,4 +23,5 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 def distinct(values: Ints) -> Ints:
     """Return the different values in order. It is several times faster than `np.unique`."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    firsts: Ints = ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+    return firsts

@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from graphify_core.analysis.vocabulary import load_vocabulary
 from graphify_core.index.index import Index
 from graphify_core.index.saved_index import decode_index, encode_index, fingerprint
 from graphify_core.index.version_1 import migrate_tool
@@ -79,9 +78,7 @@ def read_saved_index(document: Document) -> tuple[Index, Settings] | None:
     if not raw.endswith(checksum.encode()) or data["index"]["fingerprint"] != fingerprint():
         return None
     settings = _settings(data)
-    return decode_index(
-        data["index"], data["tools"], load_vocabulary(settings.vocabulary)
-    ), settings
+    return decode_index(data["index"], data["tools"], settings), settings
 
 
 def write_collection(collection: Collection, index: Index, path: FilePath) -> None:

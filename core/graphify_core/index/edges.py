@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 from graphify_core.analysis import grammar
-from graphify_core.ingest.semantics.contract import is_opaque
+from graphify_core.index.data_flow import field_key
+from graphify_core.ingest.semantics.contract import is_opaque, is_readable
+from graphify_core.ingest.semantics.wording import FORMAT_SUFFIX
 from graphify_core.model.edge import Edge, EdgeKind, LearnedEdge
 from graphify_core.model.facts import Facts
 from graphify_core.model.tool import ContractField
@@ -22,6 +24,7 @@ Network: TypeAlias = "nx.MultiDiGraph[str]"
 # Each field looks at a bounded number of producers, however large the catalog is.
 _MOST_CONSIDERED = 12
 _MOST_PRODUCERS = 3
+_KEY_TYPES = ("", "string", "integer")
 
 
 class Edges:
@@ -91,6 +94,7 @@ class Producers:
         # A tool that returns no entity and is no list or search can supply nothing.
         readers = [t for t in readers if t.produces or t.shape == "list" or t.action == "search"]
         readers.sort(key=lambda t: (t.deprecated, t.shape != "list", len(_required_entities(t))))
+        self._readers = readers
         for tool in readers:
             self._add(tool)
 
@@ -102,8 +106,9 @@ class Producers:
         if tool.shape == "count":
             return
         if tool.path is not None and tool.shape == "list":
-            self._by_path.setdefault((tool.module, tool.path.rstrip("/")), tool)
-            self._by_path.setdefault(("", tool.path.rstrip("/")), tool)
+            collection = FORMAT_SUFFIX.sub("", tool.path).rstrip("/")
+            self._by_path.setdefault((tool.module, collection), tool)
+            self._by_path.setdefault(("", collection), tool)
         own = (tool.resource, _head(tool.resource))
         entities = {field.entity for field in tool.produces if field.entity}
         if tool.shape == "list" and tool.resource:
@@ -115,9 +120,50 @@ class Producers:
 
     def edges_into(self, tool: Facts) -> Iterator[Edge]:
         """Yield the best few producers of each id that a tool requires, the innermost id first."""
-        for field in reversed(tool.consumes):
-            if field.required and field.entity:
-                yield from self._field_edges(tool, field)
+        ids = [field for field in tool.consumes if field.required and field.entity]
+        for field in reversed(ids):
+            yield from self._field_edges(tool, field)
+        if not ids:
+            yield from self._key_edges(tool)
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[str, str], list[Facts]]:
+        """The tools that return each key, by server. A key is a field that the system assigns.
+
+        A field that is given when its resource is created is the user's own data, and no key.
+        """
+        given = {
+            (_head(tool.resource), field_key(field.field_name))
+            for tool in self.tools.values()
+            if tool.action == "create"
+            for field in tool.consumes
+        }
+        found = defaultdict(list)
+        for tool in self._readers:
+            taken = {field_key(field.field_name) for field in tool.consumes if field.required}
+            for key in {field_key(field.field_name) for field in tool.produces} - taken:
+                if (_head(tool.resource), key) not in given:
+                    found[tool.server, key].append(tool)
+        return found
+
+    def _key_edges(self, tool: Facts) -> Iterator[Edge]:
+        """Yield the producers of the first required field that is a key, whatever it is called."""
+        for field in tool.consumes:
+            name = field.field_name
+            if not field.required or field.field_type not in _KEY_TYPES or is_readable(name):
+                continue
+            key = field_key(name)
+            pool = self._by_key.get((tool.server, key), [])[:_MOST_CONSIDERED]
+            # A plain word such as `status` means another thing in each resource.
+            pool = [t for t in pool if " " in key or _head(t.resource) == _head(tool.resource)]
+            pool.sort(key=lambda t: (t.deprecated, _head(t.resource) != _head(tool.resource)))
+            for source in (producer.name for producer in pool[:_MOST_PRODUCERS]):
+                evidence = f"{source} returns the {name} that {tool.name} takes"
+                yield Edge(
+                    source=source, target=tool.name, kind="contract", field=name, evidence=evidence
+                )
+            if pool:
+                return
 
     def _field_edges(self, tool: Facts, field: ContractField) -> Iterator[Edge]:
         found: dict[str, EdgeKind] = {}

@@ -18,7 +18,7 @@ Alternatives = tuple[tuple[int, float], ...]
 
 _SHORTEST_PART = 3
 _SHORTEST_RELATIVE = 4
-_SHORTEST_TYPO = 5
+_SHORTEST_TYPO = 4
 _LONGEST_WORD = 40
 _MOST_RELATIVES = 4
 
@@ -62,6 +62,10 @@ class QueryExpander:
         """Say whether the catalog holds a word, or its singular or plural."""
         return text in self._singulars or (text[-1] == "s" and singular(text) in self._singulars)
 
+    def is_in_title(self, text: str) -> bool:
+        """Say whether some name or summary holds a word."""
+        return stem(text) in self._title_terms
+
     def is_acronym(self, letters: str) -> bool:
         """Say whether names or summaries hold these letters as a term that is no known word."""
         return letters in self._title_terms and letters not in grammar.VERBS
@@ -94,15 +98,23 @@ class QueryExpander:
             return {}
         if parts := self._parts(text):
             return dict.fromkeys(parts, _GUESS)
+        return dict.fromkeys(map(stem, self._misspelled(text)), _GUESS)
+
+    def _misspelled(self, text: str) -> list[str]:
+        """Return the nearest words. A short one may only lack a letter or have two swapped."""
         if len(text) < _SHORTEST_TYPO:
-            return {}
-        near = process.extractOne(
+            return []
+        near = process.extract(
             text,
             self._by_initial.get(text[0], ()),
             scorer=OSA.distance,
             score_cutoff=1 + (len(text) > 8),
+            limit=2,
         )
-        return {stem(near[0]): _GUESS} if near else {}
+        nearest = [word for word, distance, _ in near if distance == near[0][1]]
+        if len(text) == _SHORTEST_TYPO:
+            return [w for w in nearest if self.is_in_title(w) and Counter(text) <= Counter(w)]
+        return nearest
 
     def _spelled_out(self, initials: str) -> tuple[str, ...]:
         """Return the commonest run of two or three nouns in a title that has these initials."""

@@ -24,7 +24,7 @@ class Field(NamedTuple):
 
 FIELDS = (
     Field((Part.NAME, Part.PATH, Part.RESOURCE, Part.ALIAS), 3.0),
-    Field((Part.HEADLINE, Part.OPENING, Part.EXAMPLE), 2.0),
+    Field((Part.HEADLINE, Part.OPENING, Part.EXAMPLE, Part.KEYWORD), 2.0),
     Field((Part.DESCRIPTION,), 0.7, counts_repeats=True),
     Field((Part.ARGUMENTS,), 0.5),
     Field((Part.ARGUMENT_TEXT,), 0.25, counts_repeats=True),
@@ -32,7 +32,7 @@ FIELDS = (
     Field((Part.PRODUCES,), 0.15),
 )
 # The parts in which two adjacent terms are also indexed as one term, such as "pull request".
-_PHRASES = (Part.NAME, Part.HEADLINE, Part.RESOURCE, Part.ALIAS, Part.EXAMPLE)
+_PHRASES = (Part.NAME, Part.HEADLINE, Part.RESOURCE, Part.ALIAS, Part.EXAMPLE, Part.KEYWORD)
 # `action_match` and `shape_match` already account for these, so they are no share of a name.
 _NOT_NAMING = grammar.GENERIC_TERMS | set(map(stem, grammar.SHAPE_WORDS | grammar.NOT_DISTINCTIVE))
 

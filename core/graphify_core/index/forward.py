@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from graphify_core.analysis.tokenizer import words
-from graphify_core.index.arrays import Ints, ranges, starts_of
+from graphify_core.index.arrays import Flags, Ints, ranges, starts_of
 from graphify_core.ingest.semantics.response import properties
 from graphify_core.ingest.semantics.wording import Wording, first_sentence, headline
 from graphify_core.model.facts import Facts
@@ -43,7 +43,9 @@ class Part(IntEnum):
     # A tool has exactly one text of each part above, and any number of those below.
     REQUIRED_ENTITY = 11
     ALIAS = 12
-    EXAMPLE = 13
+    EXAMPLE = 13  # the user's own
+    KEYWORD = 14  # the user's own
+    GENERATED = 15  # a keyword or an example that a model wrote
 
 
 _FIXED_PARTS = bytes(range(Part.VERB + 1))
@@ -67,6 +69,15 @@ class ForwardIndex:
     parts: Ints
     tool_ids: Ints
 
+    def only(self, kept: Flags) -> "ForwardIndex":
+        """Return an index of some of the texts, with only their words."""
+        if kept.all():
+            return self
+        used, tokens = np.unique(self.tokens[kept.repeat(self.lengths)], return_inverse=True)
+        spelled = [self.words[word_id] for word_id in used.tolist()]
+        rest = (self.lengths[kept], self.parts[kept], self.tool_ids[kept])
+        return ForwardIndex(spelled, tokens.astype(np.int32), *rest)
+
 
 class ForwardIndexWriter:
     """Builds a forward index from new tools, and from tools that an earlier one holds."""
@@ -88,10 +99,13 @@ class ForwardIndexWriter:
         texts = _fixed_texts(tool, wording, facts)
         self._parts += _FIXED_PARTS
         entities = [f.entity for f in facts.consumes[:_MOST_FIELDS] if f.required and f.entity]
+        metadata, generated = tool.metadata, tool.metadata.generated
         for part, more in (
             (Part.REQUIRED_ENTITY, entities),
-            (Part.ALIAS, tool.metadata.aliases),
-            (Part.EXAMPLE, tool.metadata.examples),
+            (Part.ALIAS, metadata.aliases),
+            (Part.EXAMPLE, [text for text in metadata.examples if text not in generated]),
+            (Part.KEYWORD, [text for text in metadata.keywords if text not in generated]),
+            (Part.GENERATED, generated),
         ):
             if more:
                 texts += more

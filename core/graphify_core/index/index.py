@@ -7,22 +7,30 @@ from typing import Any, get_args
 import numpy as np
 
 from graphify_core.analysis.request import ParsedQuery, parse_request
-from graphify_core.analysis.vocabulary import Vocabulary
-from graphify_core.index.arrays import Ints
+from graphify_core.analysis.vocabulary import load_vocabulary
+from graphify_core.index.arrays import Flags, Ints
 from graphify_core.index.catalog_words import CatalogWords, catalog_words
 from graphify_core.index.data_flow import DataFlow
 from graphify_core.index.edges import Producers
+from graphify_core.index.examples import ExampleIndex
 from graphify_core.index.expander import QueryExpander
 from graphify_core.index.fields import build_postings
-from graphify_core.index.forward import ForwardIndex, ForwardIndexWriter
+from graphify_core.index.forward import ForwardIndex, ForwardIndexWriter, Part
+from graphify_core.index.id_forms import IdForms
 from graphify_core.index.postings import Postings
+from graphify_core.index.scopes import Scopes
+from graphify_core.index.view import IndexView
 from graphify_core.ingest.semantics import derive
 from graphify_core.ingest.semantics.wording import read_wording
+from graphify_core.model.collection import Settings
 from graphify_core.model.facts import Facts, with_facts
 from graphify_core.model.tool import Action, Shape, Tool, schema_tokens
 
 ACTIONS: tuple[Action, ...] = get_args(Action)
 SHAPES: tuple[Shape, ...] = get_args(Shape)
+
+_SEVERAL_TEXTS = 3
+_FEWEST_ENRICHED = 20
 
 
 class Index:
@@ -34,13 +42,16 @@ class Index:
         postings: The inverted index.
         expander: Looks a request's words up among the catalog's.
         producers: Finds the tools that supply the ids which a tool requires.
+        id_forms: Finds the tools that take a value of some form.
         actions: Each tool's action, as a position in `ACTIONS`.
+        can_do: Whether each tool can do each action, as `[tool, action]`.
         shapes: Each tool's shape, as a position in `SHAPES`.
         many: Whether it reads or changes several things at once.
         ids_taken: The fewest ids that it requires in one argument.
         deprecated: Whether it is deprecated.
         modules: A number for its module.
         module_sizes: How many tools each module has.
+        families: A number for the kind of resource that it acts on.
         sibling_shapes: Whether any tool on the same kind of resource has each shape.
     """
 
@@ -51,30 +62,36 @@ class Index:
         forward: Callable[[], ForwardIndex],
         postings: Postings,
         words: CatalogWords,
-        vocabulary: Vocabulary,
+        settings: Settings,
     ) -> None:
         """Take the parts of an index. Those of a saved one are decoded only when they are used."""
         self._stated, self._forward = list(stated), forward
         self._shown: dict[int, Tool] = {}
         self._costs: dict[int, int] = {}
-        self.facts, self.postings, self.vocabulary = facts, postings, vocabulary
+        self.facts, self.postings, self._servers = facts, postings, settings.servers
+        self.vocabulary = load_vocabulary(settings.vocabulary)
         self.ids = {each.name: tool_id for tool_id, each in enumerate(facts)}
         self.tools: Mapping[str, Tool] = _ToolsByName(self)
         entities = {each.resource.rpartition("_")[2] for each in facts} - {""}
         self.expander = QueryExpander(postings.terms, words, entities)
         self.producers = Producers(facts)
+        self.id_forms = IdForms(facts)
 
         self.actions = np.array([ACTIONS.index(each.action) for each in facts], dtype=np.intp)
+        self.can_do = np.eye(len(ACTIONS), dtype=bool)[self.actions]
+        for tool_id, each in enumerate(facts):
+            for action in each.other_actions:
+                self.can_do[tool_id, ACTIONS.index(action)] = True
         self.shapes = np.array([SHAPES.index(each.shape) for each in facts], dtype=np.intp)
         self.many = np.array([each.many for each in facts], dtype=np.intp)
         self.ids_taken = np.array([each.ids_taken for each in facts], dtype=float)
         self.deprecated = np.array([each.deprecated for each in facts], dtype=float)
         self.modules = _numbered([each.module or each.name for each in facts])
         self.module_sizes = np.bincount(self.modules)
-        families = _numbered([each.resource.rpartition("_")[2] or each.name for each in facts])
+        self.families = _numbered([each.resource.rpartition("_")[2] or each.name for each in facts])
         offered = np.zeros((len(facts), len(SHAPES)), dtype=bool)
-        offered[families, self.shapes] = True
-        self.sibling_shapes = offered[families]
+        offered[self.families, self.shapes] = True
+        self.sibling_shapes = offered[self.families]
 
         self._by_folded_name = _by_folded_name(facts)
 
@@ -85,6 +102,23 @@ class Index:
     def forward(self) -> ForwardIndex:
         """The words of each tool."""
         return self._forward()
+
+    @cached_property
+    def examples(self) -> ExampleIndex | None:
+        """The index of the enrichment; `None` if there is none."""
+        if not any(each.has_examples for each in self.facts):
+            return None
+        texts = self.forward.only(_is_enrichment(self.forward, len(self)))
+        return ExampleIndex(texts, len(self), self.vocabulary) if len(texts.tokens) else None
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        """The servers and products that a request can name."""
+        return Scopes(self.facts, self.postings, self._servers)
+
+    @cached_property
+    def _view(self) -> IndexView:
+        return IndexView(self.expander, self.scopes, self.id_forms)
 
     @cached_property
     def safe_ids(self) -> dict[str, int]:
@@ -137,10 +171,10 @@ class Index:
 
     def parse(self, text: str) -> ParsedQuery:
         """Parse a request with this catalog's vocabulary and entities."""
-        return parse_request(text, self.vocabulary, self.expander.is_entity)
+        return parse_request(text, self.vocabulary, self._view)
 
 
-def build_index(tools: Sequence[Tool], vocabulary: Vocabulary, previous: Index | None) -> Index:
+def build_index(tools: Sequence[Tool], settings: Settings, previous: Index | None) -> Index:
     """Index tools that are in name order. Those that `previous` holds are not analysed again."""
     writer = ForwardIndexWriter(previous.forward if previous else None)
     facts = []
@@ -154,10 +188,24 @@ def build_index(tools: Sequence[Tool], vocabulary: Vocabulary, previous: Index |
             facts.append(derive(tool, wording))
             writer.add(tool_id, tool, wording, facts[-1])
     forward = writer.finish()
-    terms_by_word = list(map(vocabulary.terms, forward.words))
-    postings = build_postings(forward, terms_by_word, len(tools))
-    words = catalog_words(forward, terms_by_word, postings.terms)
-    return Index(tools, facts, lambda: forward, postings, words, vocabulary)
+    own = forward.only(~_is_enrichment(forward, len(tools)))
+    terms_by_word = list(map(load_vocabulary(settings.vocabulary).terms, own.words))
+    postings = build_postings(own, terms_by_word, len(tools))
+    words = catalog_words(own, terms_by_word, postings.terms)
+    return Index(tools, facts, lambda: forward, postings, words, settings)
+
+
+def _is_enrichment(forward: ForwardIndex, tool_count: int) -> Flags:
+    """Flag the texts of the example index.
+
+    A user's few examples are corrections, and count like a summary. When most tools of a large
+    catalog have some, they are an enrichment, whoever wrote them.
+    """
+    own = np.isin(forward.parts, (Part.EXAMPLE, Part.KEYWORD))
+    tools_with_several = np.count_nonzero(np.bincount(forward.tool_ids[own]) >= _SEVERAL_TEXTS)
+    is_wholesale = tools_with_several >= max(tool_count / 2, _FEWEST_ENRICHED)
+    flags: Flags = (forward.parts == Part.GENERATED) | (own & is_wholesale)
+    return flags
 
 
 def _is_same(one: Tool, other: Tool) -> bool:

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from graphify_core.analysis.tokenizer import stem
 from graphify_core.index.arrays import Floats, Ints, ranges
 
 
@@ -59,6 +60,11 @@ class Postings:
         scores = np.concatenate([self._scores[span] for span in spans])
         scores *= np.array(list(weights.values())).repeat([s.stop - s.start for s in spans])
         return np.asarray(np.bincount(holders, scores, len(self._sizes)), float)
+
+    def scores_of(self, word: str) -> Floats:
+        """Return every tool's BM25F score for one English word; nothing if no tool has it."""
+        term = self.terms.get(stem(word))
+        return np.zeros(0) if term is None else self.text_scores({term: 1.0})
 
     def cells(self, term_ids: Ints, tool_ids: Ints) -> Floats:
         """Return the values of some terms for some tools, as `[tool, term, channel]`."""

@@ -13,8 +13,10 @@ from graphify_core.analysis.tokenizer import stem
 from graphify_core.analysis.word import Word
 from graphify_core.index.expander import Alternatives, QueryExpander
 from graphify_core.index.index import Index
+from graphify_core.index.scopes import Scope
 
 _GENERIC = 0.3  # "get" and "create" are mostly counted by `action_match`
+_FEW_TAKERS = 0.25  # of the catalog. A form that more tools take is just the catalog's kind of id.
 _INITIALS = 0.4  # three words may spell a catalog's acronym by chance
 
 
@@ -57,6 +59,7 @@ class ExpandedQuery:
     Attributes:
         groups: For each clause, its words that the catalog knows. When there are several clauses,
             a last entry holds the words of the whole request.
+        scopes: For each clause, the products that it names, or the tools that take its id.
         term_ids: All the terms involved.
         slots: The position of each of those terms in `term_ids`.
         roles: The weight of each term in each role, as `[role, clause, slot]`.
@@ -64,6 +67,7 @@ class ExpandedQuery:
 
     def __init__(self, parsed: ParsedQuery, index: Index) -> None:
         self.parsed, self.index, self.clauses = parsed, index, parsed.clauses
+        self.scopes = [_scopes(clause, index) for clause in self.clauses]
         self.groups = [_groups(clause.words, index) for clause in self.clauses]
         if len(self.clauses) > 1:
             self.groups.append(_groups(parsed.words, index))
@@ -122,6 +126,19 @@ class ExpandedQuery:
                     if weight * strength >= weights.get(term, 0.0):
                         weights[term] = weight * strength
         return weights
+
+
+def _scopes(clause: Clause, index: Index) -> list[Scope]:
+    """Return the scopes that a clause names, or else the few tools that take its subject's id."""
+    named = list(index.scopes.named_by(clause.words).values())
+    if named or not clause.subject_id:
+        return named
+    takers = index.id_forms.takers(clause.subject_id)[0]
+    if not 0 < len(takers) <= _FEW_TAKERS * len(index):
+        return []
+    members = np.zeros(len(index), dtype=bool)
+    members[list(takers)] = True
+    return [Scope(members, 1.0)]
 
 
 def _groups(words: Sequence[Word], index: Index) -> list[SynonymGroup]:

@@ -13,12 +13,12 @@ import Stemmer
 from numpy.typing import NDArray
 
 from graphify_core.analysis.tokenizer import ANALYZER_VERSION
-from graphify_core.analysis.vocabulary import Vocabulary
 from graphify_core.index.catalog_words import CatalogWords
 from graphify_core.index.forward import ForwardIndex
 from graphify_core.index.index import Index
 from graphify_core.index.postings import Postings
-from graphify_core.model.facts import Facts
+from graphify_core.model.collection import Settings
+from graphify_core.model.facts import Facts, IdForm
 from graphify_core.model.tool import ContractField
 
 Json = dict[str, Any]
@@ -63,10 +63,13 @@ def encode_index(index: Index) -> Json:
     }
 
 
-def decode_index(data: Json, tools: Sequence[Json], vocabulary: Vocabulary) -> Index:
+def decode_index(data: Json, tools: Sequence[Json], settings: Settings) -> Index:
     """Return the index that `encode_index` was given."""
     field = [ContractField(*each) for each in data["fields"]].__getitem__
-    facts = {**data["facts"], "depends_on": map(tuple, data["facts"]["depends_on"])}
+    facts = dict(data["facts"])
+    for key in ("depends_on", "other_actions"):
+        facts[key] = map(tuple, facts[key])
+    facts["id_forms"] = [tuple(map(IdForm._make, forms)) for forms in facts["id_forms"]]
     for key in ("consumes", "produces"):
         facts[key] = [tuple(map(field, numbers)) for numbers in facts[key]]
     words, arrays = data["words"], [data[key] for key in _FORWARD_ARRAYS]
@@ -76,7 +79,7 @@ def decode_index(data: Json, tools: Sequence[Json], vocabulary: Vocabulary) -> I
         lambda: ForwardIndex(words, *map(_decode, arrays)),
         Postings(data["terms"], *(_decode(data[key]) for key in _POSTINGS_ARRAYS)),
         CatalogWords(**data["catalog_words"]),
-        vocabulary,
+        settings,
     )
 
 

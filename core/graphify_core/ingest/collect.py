@@ -79,6 +79,7 @@ def merge_settings(saved: Sequence[Settings]) -> Settings:
         learning=tuple(learned for each in saved for learned in each.learning),
         metadata={key: value for each in saved for key, value in each.metadata.items()},
         corrections=tuple(section for each in saved for section in each.corrections),
+        servers={key: value for each in saved for key, value in each.servers.items()},
         generated=tuple(section for each in saved for section in each.generated),
     )
 

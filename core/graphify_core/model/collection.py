@@ -16,6 +16,20 @@ from graphify_core.model.tool import Tool
 Statements = dict[str, dict[str, Any]]
 
 
+class Server(Model):
+    """What the user states about an MCP server.
+
+    Attributes:
+        aliases: Other names for its product.
+        hosts: The hosts of its links. Each covers its subdomains, and may be a glob.
+        id_patterns: Regular expressions, each of which matches the whole of some of its ids.
+    """
+
+    aliases: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+    id_patterns: tuple[str, ...] = ()
+
+
 class Settings(Model):
     """What a graph is given besides its tools.
 
@@ -30,6 +44,7 @@ class Settings(Model):
             are added or replaced later.
         corrections: The `tools` section of each overlay, kept for the same reason.
         generated: The same for each overlay that a model wrote.
+        servers: What overlays state about each server, by its name.
     """
 
     edges: tuple[Edge, ...] = ()
@@ -40,6 +55,7 @@ class Settings(Model):
     metadata: Statements = Field(default_factory=dict)
     corrections: tuple[Statements, ...] = ()
     generated: tuple[Statements, ...] = ()
+    servers: dict[str, Server] = Field(default_factory=dict)
 
     @field_validator("weights")
     @classmethod

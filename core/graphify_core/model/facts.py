@@ -14,6 +14,20 @@ from graphify_core.model.tool import (
 )
 
 
+class IdForm(NamedTuple):
+    """The form of the values of one argument.
+
+    Attributes:
+        pattern: A regular expression for them.
+        entity: The last word of what they identify.
+        certainty: 1 for a stated pattern or an example's own prefix, and less for its mere shape.
+    """
+
+    pattern: str
+    entity: str
+    certainty: float
+
+
 class Facts(NamedTuple):
     """All that ranking needs of a tool besides its text. A stated value wins over a derived one.
 
@@ -32,6 +46,11 @@ class Facts(NamedTuple):
         depends_on: The names of the tools that must run first.
         path: The path of its HTTP operation; `None` if it has no operation.
         path_module: The area of the API that the path belongs to.
+        server: The MCP server that it comes from; empty if it has none.
+        prefix: The first word of its name, if that may be a product's, as in `jira_add_comment`.
+        id_forms: The forms of the ids that it takes.
+        other_actions: What else it can do, when an argument chooses among several actions.
+        has_examples: Whether it has keywords or examples.
     """
 
     name: str
@@ -48,6 +67,11 @@ class Facts(NamedTuple):
     depends_on: tuple[str, ...]
     path: str | None
     path_module: str
+    server: str
+    prefix: str
+    id_forms: tuple[IdForm, ...]
+    other_actions: tuple[Action, ...]
+    has_examples: bool
 
 
 def with_facts(tool: Tool, facts: Facts) -> Tool:

@@ -1,7 +1,9 @@
 """Limits on input, each well above real use. Past one, the library raises `LimitError`."""
 
 MAX_TOOLS = 200_000
-MAX_REQUEST_CHARS = 10_000
+MAX_REQUEST_CHARS = 2_000_000
+# Of a request's instruction, only this much is parsed: its start and its end.
+PARSED_CHARS = 10_000
 
 # One source with every file that it refers to. graph-tool-call saves collections of over 100 MB.
 MAX_SOURCE_BYTES = 256_000_000
@@ -22,7 +24,7 @@ MAX_REDIRECTS = 10
 MAX_OVERLAY_BYTES = 16_000_000
 
 
-def shorten(text: str, limit: int = MAX_REQUEST_CHARS) -> str:
+def shorten(text: str, limit: int = PARSED_CHARS) -> str:
     """Cut the middle out of a long text: what is wanted stands before or after a paste."""
     if len(text) <= limit:
         return text

@@ -14,7 +14,15 @@ REQUIRED_SIGNALS = (
     "history",
 )
 # A breakdown holds these only when they are not zero, as it does the signal of a user's stage.
-OPTIONAL_SIGNALS = ("context", "clause", "embedding", "deprecation", "exact_name")
+OPTIONAL_SIGNALS = (
+    "context",
+    "clause",
+    "enrichment",
+    "embedding",
+    "scope",
+    "deprecation",
+    "exact_name",
+)
 # Only a `ToolSession` gives these. The first five are what some message asks for or points to, and
 # the rest are what tends to come next.
 MENTION_SIGNALS = ("earlier_turns", "assistant_text", "handoff", "custom_query", "named_in_result")

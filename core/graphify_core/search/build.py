@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from graphify_core.analysis.vocabulary import load_vocabulary
-from graphify_core.index.embedding import Embedder, embed_tools
+from graphify_core.index.embedding import Embedder, ToolVectors
 from graphify_core.index.index import Index, build_index
 from graphify_core.ingest.options import Progress
 from graphify_core.model.collection import Collection, Settings
@@ -20,8 +19,7 @@ def build_pipeline(
     """Index a collection, analysing only the tools that `previous` does not hold."""
     if progress:
         progress(f"Indexing {len(collection.tools):,} tools")
-    vocabulary = load_vocabulary(collection.settings.vocabulary)
-    index = build_index(collection.tools, vocabulary, previous)
+    index = build_index(collection.tools, collection.settings, previous)
     return pipeline_over(index, collection.settings, embedder, progress)
 
 
@@ -31,7 +29,7 @@ def pipeline_over(
     """Return the pipeline for an index, embedding its tools if there is an embedder."""
     if embedder is None or settings.weights.get("embedding") == 0:
         return Pipeline(index, settings)
-    return Pipeline(index, settings, embed_tools(embedder, index, progress))
+    return Pipeline(index, settings, ToolVectors(embedder, index, progress))
 
 
 def rebuilt(pipeline: Pipeline, collection: Collection) -> Pipeline:

@@ -9,6 +9,7 @@ Strengths = Mapping[str, float]
 # The score of a tool that a text plainly describes. A text whose best tool scores less, such as
 # "my id is 42", is weak evidence even for that tool.
 PLAIN_MATCH = 9.0
+_OFFER = 0.3
 _STANDS_ALONE = 11.0
 _MOST_FORGOTTEN = 0.7
 
@@ -30,6 +31,11 @@ class ConversationEvidence:
     calls_this_turn: frozenset[str]
     fields: Strengths
     is_fresh: bool
+
+    @property
+    def has_offer(self) -> bool:
+        """Whether the assistant has lately described some tool's work, which a yes may accept."""
+        return max(self.mentions.get("assistant_text", {}).values(), default=0.0) >= _OFFER
 
 
 def carried_over(best_score: float) -> float:

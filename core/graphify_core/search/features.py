@@ -45,10 +45,14 @@ def action_match(match: Match) -> Features:
     """Compare actions and verbs, and penalise what was not asked for or was ruled out."""
     refused, share = match.query.parsed.refused_actions, match.share
     table = np.array([_action_agreement(clause.actions, refused) for clause in match.clauses])
-    actions = match.index.actions[match.tool_ids]
-    same, opposed, destructive, forbidden = table.take(actions, axis=2).swapaxes(0, 1)
+    # A tool that can do several things is judged by the one that each clause wants most.
+    preference = table[:, 0] - table[:, 1:].sum(axis=1) / 4 + 2
+    actions = (preference[:, None] * match.index.can_do[match.tool_ids]).argmax(axis=2)
+    chosen = table[np.arange(len(table))[:, None], :, actions]
+    same, opposed, destructive, forbidden = chosen.transpose(2, 0, 1)
     return {
         "same_action": same,
+        "same_action_on_subject": same * share[Role.FOCUS, Channel.TEXT],
         "same_verb": share[Role.VERB, Channel.VERB],
         "opposed_action": -opposed,
         "already_done": -share[Role.PAST, Channel.VERB],
@@ -71,7 +75,12 @@ def module_match(match: Match) -> Features:
     modules, text = match.index.modules[match.tool_ids], match.text[-1]
     best_in_module = np.zeros(modules.max(initial=0) + 1)
     np.maximum.at(best_in_module, modules, text)
+    named = np.zeros((len(match.clauses), len(modules)))
+    for row, scopes in zip(named, match.query.scopes, strict=True):
+        for members, certainty in scopes:
+            np.maximum(row, members[match.tool_ids] * certainty**2, out=row)
     return {
+        "server_named": named,
         "module_covered": match.share[Role.WORD, Channel.MODULE],
         "weaker_module": best_in_module[modules] - text.max(),
     }
@@ -117,11 +126,22 @@ def contract_match(match: Match) -> Features:
         "lists_under_given": share[Role.GIVEN, Channel.ENTITY] * (wants_list * is_list),
         "needs_given_value": hinted,
         "takes_value": share[Role.HINT, Channel.CONSUMES],
+        "takes_form": _takes_form(match),
         "takes_word": np.sqrt(overlap[Role.WORD, Channel.CONSUMES]),
         "returns_word": share[Role.WORD, Channel.PRODUCES],
         "lacks_id": ~has_ids * -may_be_many,
         "unmentioned_id": -np.minimum(np.maximum(unmentioned, 0), 2),
     }
+
+
+def _takes_form(match: Match) -> Floats:
+    """Return how surely each tool has an argument in the form of one of each clause's ids."""
+    found = np.zeros((len(match.clauses), len(match.tool_ids)))
+    for row, clause in zip(found, match.clauses, strict=True):
+        for value in clause.ids:
+            if takers := match.index.id_forms.takers(value)[0]:
+                np.maximum(row, [takers.get(n, 0.0) for n in match.tool_ids.tolist()], out=row)
+    return found
 
 
 def deprecation(match: Match) -> Features:

@@ -23,17 +23,18 @@ _BESIDE_SUBJECT = 0.7  # when this turn has a subject of its own
 
 
 def resolve_follow_up(
-    query: ExpandedQuery, context: Sequence[str], called: Sequence[int]
+    query: ExpandedQuery, context: Sequence[str], called: Sequence[int], has_offer: bool
 ) -> ExpandedQuery:
     """Fill in a request's missing subject from earlier turns and from the last tool called.
 
-    A request that stands alone is returned as it is.
+    A request that stands alone is returned as it is. So is a yes to the assistant's own offer,
+    whose tools a session has found already.
     """
     request, index = query.parsed, query.index
     if not (context or called) or is_small_talk(request.text):
         return query
     agrees = _agrees(request)
-    if not (agrees or _leans_on_context(query)):
+    if (agrees and has_offer) or not (agrees or _leans_on_context(query)):
         return query
     turns = [index.parse(shorten(turn, _LONGEST_TURN)) for turn in context[-_TURNS:]]
     turns = [turn for turn in reversed(turns) if not _agrees(turn)]
@@ -49,7 +50,7 @@ def resolve_follow_up(
 
 def _agrees(request: ParsedQuery) -> bool:
     """Say whether a request is a bare go-ahead."""
-    said = set(words(request.text))
+    said = set(words(request.instruction))
     return bool(said & grammar.ASSENT) and said <= grammar.ASSENT | grammar.STOP_WORDS
 
 

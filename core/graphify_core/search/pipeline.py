@@ -15,6 +15,7 @@ from graphify_core.search.stage import Stage
 from graphify_core.search.stages.clause_leaders import ClauseLeaders
 from graphify_core.search.stages.data_flow import DataFlowSupport
 from graphify_core.search.stages.embedding import EmbeddingSimilarity
+from graphify_core.search.stages.enrichment import Enrichment
 from graphify_core.search.stages.exact_name import ExactName
 from graphify_core.search.stages.graph_expansion import GraphExpansion
 from graphify_core.search.stages.graph_support import GraphSupport
@@ -23,6 +24,7 @@ from graphify_core.search.stages.learning import Learning
 from graphify_core.search.stages.mentions import Mentions
 from graphify_core.search.stages.open_steps import OpenSteps
 from graphify_core.search.stages.relevance import FEATURE_WEIGHTS, FeatureWeights, Relevance
+from graphify_core.search.stages.scope import NamedScope
 from graphify_core.search.stages.servers import ServersInUse
 from graphify_core.search.stages.text import TextRetrieval
 from graphify_core.search.table import ScoreTable
@@ -49,7 +51,9 @@ class Pipeline:
         self.stages: Sequence[Stage] = (
             TextRetrieval(),  # finds candidates by BM25F
             Relevance(self.feature_weights, weights),  # scores their text and metadata
+            Enrichment(self.feature_weights["enrichment"]),  # the same for keywords and examples
             EmbeddingSimilarity(self.vectors),  # finds and scores tools by meaning, if turned on
+            NamedScope(),  # finds the tools of a product that is named, and lifts its best
             Learning(learned, index),  # finds and scores tools that promoted feedback prefers
             History(),  # demotes tools that were called already
             Mentions(),  # in a session: tools that other messages point to

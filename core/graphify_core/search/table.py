@@ -56,7 +56,8 @@ class ScoreTable:
         self.called = [tool_id for name in request.history for tool_id in index.named(name)]
         # The request as it was typed, and then with any subject that it takes from earlier turns.
         self.own_query = ExpandedQuery(index.parse(request.query), index)
-        self.query = resolve_follow_up(self.own_query, request.context, self.called)
+        has_offer = bool(request.conversation and request.conversation.has_offer)
+        self.query = resolve_follow_up(self.own_query, request.context, self.called, has_offer)
 
         self.signal = ""  # the name of the stage that is scoring
         self.tool_ids: list[int] = []  # the tool of each column
@@ -66,6 +67,7 @@ class ScoreTable:
         self.edges: dict[int, list[Edge]] = {}  # the edges that gave a column points
         self.expanded_from: dict[int, str] = {}  # the tool that an expanded column serves
         self.suggestions: dict[int, tuple[str, ...]] = {}  # the promotions that gave it points
+        self.is_chance_likeness = False  # whether no tool is nearer than small talk would be
         self.notes: list[str] = []  # codes for whatever did not go as configured
 
         self._candidates: set[int] = set()
@@ -131,6 +133,13 @@ class ScoreTable:
         """Return the number of the clause that a candidate answers best."""
         clauses, scored = self.clause_scores.shape
         return int(self.clause_scores[:, column].argmax()) if clauses > 1 and column < scored else 0
+
+    def scores_on(self, clause: int) -> Floats:
+        """Return the retrieved candidates' scores, were they all judged on one clause."""
+        relevance = self.clause_scores
+        other_points = self.scores()[: relevance.shape[1]] - relevance.max(axis=0)
+        scores: Floats = other_points + relevance[clause]
+        return scores
 
     def column(self, tool_id: int) -> int:
         """Return a tool's column, adding an empty one if it is not yet a candidate."""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from graphify_core.analysis.grammar import READING
-from graphify_core.analysis.request import ParsedQuery
 from graphify_core.index.postings import Channel
 from graphify_core.model.result import Hit, RankSignal, Verdict
 from graphify_core.model.signals import DECIMALS, MENTION_SIGNALS, PRIOR_SIGNALS, SIGNALS
 from graphify_core.model.tool import Tool
 from graphify_core.search.stages.learning import MOST_POINTS
+from graphify_core.search.stages.scope import SURE
 from graphify_core.search.table import ScoreTable
 
 # The lead, in points, that the first hit needs to be right about six times in seven.
@@ -18,6 +18,8 @@ AMBIGUOUS_MARGIN = 1.75
 # score, plus `_POINTS_FOR_COVERAGE` times the share of the request that its text covers.
 LEAST_CONFIDENCE = 6.5
 _POINTS_FOR_COVERAGE = 4.0
+_CHANCE_ENRICHMENT = 6.5  # some tool's examples give about this much to any request
+_CHANCE_SHARE_OF_SIMILARITY = 0.7
 _SEMANTIC = ("action_match", "resource_match", "shape_match", "contract_match")
 _AGREEING = frozenset(
     f"llm_target_{how}" for how in ("selected", "supplies_input", "serves_clause", "close")
@@ -40,9 +42,11 @@ def judge(table: ScoreTable, hits: Sequence[Hit]) -> Verdict:
     rival = next((other for other in others if other not in table.edges), None)
     margin = round(first.score - (0.0 if rival is None else float(table.scores()[rival])), DECIMALS)
     named = "exact_name" in first.score_breakdown
-    if not named and _does_something_else(first, table.own_query.parsed):
+    if not named and _does_something_else(table, column, first):
         target, codes = None, ["no_confident_match", "other_action"]
-    elif not named and not _is_confident(first, _coverage(table, column)):
+    elif not named and _is_of_another_server(table, column):
+        target, codes = None, ["no_confident_match", "other_server"]
+    elif not named and not _is_confident(first, _coverage(table, column), table.is_chance_likeness):
         target, codes = None, ["no_confident_match"]
     else:
         target, codes = first.tool.name, ["named_in_request"] if named else []
@@ -89,31 +93,42 @@ def _standing(hit: Hit, first: Hit) -> str:
     return "llm_target_outscored"
 
 
-def _does_something_else(hit: Hit, parsed: ParsedQuery) -> bool:
+def _does_something_else(table: ScoreTable, column: int, hit: Hit) -> bool:
     """Say whether a tool plainly does not do what is asked, as when the right one is not allowed.
 
     Only deleting and updating are plain enough: "make a report" is often served by `get_report`.
     """
-    action = hit.tool.action
+    facts, parsed = table.index.facts[table.tool_ids[column]], table.own_query.parsed
+    action = facts.action
     if action == "unknown" or hit.score_breakdown["learning"] > 0:
         return False
     return all(
-        action not in asked
+        {action, *facts.other_actions}.isdisjoint(asked)
         and (asked[:1] == ("delete",) or (asked[:1] == ("update",) and action in READING))
         for asked in (clause.actions for clause in parsed.clauses)
     )
 
 
-def _is_confident(hit: Hit, coverage: float) -> bool:
+def _is_of_another_server(table: ScoreTable, column: int) -> bool:
+    """Say whether a tool's clause surely names a product, and the tool is not that product's."""
+    scopes = table.query.scopes[table.clause_of(column)]
+    inside = [each.members[table.tool_ids[column]] for each in scopes if each.certainty >= SURE]
+    return bool(inside) and not any(inside)
+
+
+def _is_confident(hit: Hit, coverage: float, is_chance_likeness: bool) -> bool:
     points = hit.score_breakdown
     # A promoted preference accounts for words that the tool's own text lacks.
     coverage = max(coverage, min(points["learning"] / MOST_POINTS, 1.0))
-    similarity = points.get("embedding", 0.0)
-    asked_for = similarity + sum(
+    similarity, enrichment = points.get("embedding", 0.0), points.get("enrichment", 0.0)
+    asked_for = sum(
         value for key, value in points.items() if key in MENTION_SIGNALS or key not in SIGNALS
     )
+    asked_for += enrichment + (0.0 if is_chance_likeness else similarity)
     # What was called before says nothing about fit, and some tool is the nearest to any request.
-    unearned = sum(points.get(key, 0.0) for key in ("history", *PRIOR_SIGNALS)) + similarity / 2
+    unearned = sum(points.get(key, 0.0) for key in ("history", *PRIOR_SIGNALS))
+    unearned += min(enrichment, _CHANCE_ENRICHMENT)
+    unearned += similarity * (1.0 if is_chance_likeness else _CHANCE_SHARE_OF_SIMILARITY)
     confidence = hit.score - unearned + _POINTS_FOR_COVERAGE * coverage
     return (coverage > 0 or asked_for > 0) and confidence >= LEAST_CONFIDENCE
 

@@ -115,7 +115,7 @@ def choose(
 def searchable(text: str, snapshot: Snapshot[Any]) -> tuple[str, tuple[str, ...]]:
     """Return the text to search with, and any note on it. An agent's request is never too long."""
     if len(text) > MAX_REQUEST_CHARS:
-        return shorten(text), ("request_shortened",)
+        return shorten(text, MAX_REQUEST_CHARS), ("request_shortened",)
     if is_small_talk(text) and not snapshot.find(text.strip()):
         return "", ("small_talk",)
     return text, ()

@@ -7,17 +7,16 @@ import pytest
 
 from graphify_core import analysis
 from graphify_core.analysis.languages import LANGUAGES, language_of
-from graphify_core.analysis.request import parse_request
 from graphify_core.analysis.tables import read_rows
 from graphify_core.analysis.tokenizer import words
 from graphify_core.analysis.values import masked, value_kind
-from graphify_core.analysis.vocabulary import load_vocabulary
+from graphify_core.graph import ToolGraph
 
 ANALYSIS = Path(analysis.__file__).parent
 
 
 def parse(text, extra=None):
-    return parse_request(text, load_vocabulary(extra), lambda *_: False)
+    return ToolGraph.from_tools([], vocabulary=extra or {}).pipeline.index.parse(text)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -43,8 +42,10 @@ opened = []
 sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
 from graphify_core.analysis.request import parse_request
 from graphify_core.analysis.vocabulary import load_vocabulary
+from types import SimpleNamespace
+catalog = SimpleNamespace(is_entity=lambda *_: False)
 for text in ("delete the caf\\u00e9", "\\uc8fc\\ubb38"):
-    parse_request(text, load_vocabulary(), lambda *_: False)
+    parse_request(text, load_vocabulary(), catalog)
     print(sum(path.endswith("synonyms.tsv") for path in opened))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)

@@ -242,7 +242,7 @@ def test_bad_arguments_store_nothing(memory, commerce):
         with pytest.raises(ArgumentError):
             call()
     with pytest.raises(LimitError):
-        memory.record(commerce, "word " * 10_000, DELIVERY)
+        memory.record(commerce, "word " * 500_000, DELIVERY)
     for query in ("", "yes please", "show 1042"):
         memory.record(commerce, query, DELIVERY)
     assert memory.suggestions() == []

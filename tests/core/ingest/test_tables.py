@@ -15,6 +15,6 @@ def test_the_header_decides_even_if_more_lines_hold_another_delimiter(tmp_path, 
         (path := tmp_path / "table.csv").write_text("\n".join(map(delimiter.join, rows)))
         return path
 
-    assert read_vocabulary(table("Phrase", "Synonyms")) == {f"big{other} hook": "crane"}
+    assert read_vocabulary(table("Phrase", "Meaning")) == {f"big{other} hook": "crane"}
     [request] = read_requests(table("Query", "Relevant"))
     assert (request.query, request.relevant) == (f"big{other} hook", ("crane",))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from graphify_core.index.examples import Field
 from graphify_core.search.features import extract_features
 from graphify_core.search.request import checked_request
 from graphify_core.search.stages.relevance import FEATURE_WEIGHTS
@@ -207,8 +208,8 @@ def test_a_bad_argument_is_named(commerce, options):
 
 
 def test_a_request_past_the_limit_is_refused(commerce):
-    with pytest.raises(LimitError, match="10,000"):
-        commerce.retrieve_with_scores("order " * 2000)
+    with pytest.raises(LimitError, match="2,000,000"):
+        commerce.retrieve_with_scores("order " * 400_000)
 
 
 def test_concurrent_searches_agree_with_serial_ones(commerce, commerce_path):
@@ -224,7 +225,8 @@ def test_every_feature_has_a_weight_above_zero(commerce):
     match = commerce.pipeline.run(checked_request("list orders and cancel order 7")).match
     features, _ = extract_features(match)
     weights = {(k, name): w for k, each in FEATURE_WEIGHTS.items() for name, w in each.items()}
-    assert set(features) == set(weights)
+    fields = {("enrichment", field.name.lower()) for field in Field}
+    assert set(features) | fields == set(weights)
     assert min(weights.values()) > 0
 
 

@@ -54,6 +54,7 @@ REQUESTS = [
     checked_request("now delete it", context=["show product P-31"], history=["getProduct"]),
     checked_request("wismo for 1042"),
     checked_request(""),
+    checked_request("cancel the order for the shelf in Trellis"),
     replace(
         checked_request("ship the order"),
         conversation=ConversationEvidence(
@@ -71,7 +72,9 @@ STAGES = [stage.name for stage in ToolGraph.from_tools([]).pipeline.stages] + ["
 @pytest.fixture(scope="module")
 def everything(commerce_path, tmp_path_factory):
     """A graph in which every stage has work to do."""
-    graph = ToolGraph.from_url(commerce_path, embedding=letter_counts)
+    generated = {"generated": {}, "tools": {"getStock": {"keywords": ["shelf"]}}}
+    graph = ToolGraph.from_url(commerce_path, embedding=letter_counts, overlay=generated)
+    graph = graph.with_tools([{"name": "archive_card", "annotations": {"server": "trellis"}}])
     with FeedbackStore(tmp_path_factory.mktemp("store") / "feedback.db") as store:
         for _ in range(3):
             store.record(graph, "wismo for 1042", "getMemberDeliveryDetail")

@@ -83,7 +83,7 @@ def test_a_weak_match_is_still_offered():
 
 def test_a_long_request_and_text_blocks():
     chat = Chat(shop_tools(), top_k=1)
-    chat.say("x1 " * MAX_REQUEST_CHARS * 100 + "\nzip the folder")
+    chat.say("x1 " * MAX_REQUEST_CHARS + "\nzip the folder")
     image = {"type": "image", "base64": "AAAA", "mime_type": "image/png"}
     chat.say([{"type": "text", "text": "track"}, image, {"type": "text", "text": "parcel"}])
     assert chat.records[0]["notes"] == ["request_shortened"]

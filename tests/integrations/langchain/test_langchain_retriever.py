@@ -110,7 +110,7 @@ def test_a_calls_allow_only_narrows():
 
 def test_a_long_request_is_shortened_and_says_so():
     retriever = GraphifyRetriever.from_tools(shop_tools())
-    first = retriever.invoke("x1 " * MAX_REQUEST_CHARS * 30 + "\nzip the folder")[0].metadata
+    first = retriever.invoke("x1 " * MAX_REQUEST_CHARS + "\nzip the folder")[0].metadata
     assert (first["name"], first["notes"]) == ("zip_folder", ["request_shortened"])
 
 

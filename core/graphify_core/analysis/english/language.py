@@ -93,6 +93,7 @@ class English(Language):
             token.raw.removesuffix("s").isupper(),
             not is_verb and lexicon.is_past(token.text),
             not is_verb and nouns.is_definite(span.tokens, position),
+            not lexicon.TOPIC_OPENERS.isdisjoint(span.texts[max(position - 3, 0) : position]),
         )
         return (word,)
 

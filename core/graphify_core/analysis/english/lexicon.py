@@ -30,6 +30,7 @@ PARTICLES = CLASSES["particle"]
 PAST = CLASSES["past"]
 PREPOSITIONS = CLASSES["preposition"]
 QUESTIONS = CLASSES["question"]
+TOPIC_OPENERS = CLASSES["topic"]
 SAYING = CLASSES["saying"]
 SHAPE_WORDS = CLASSES["single"] | CLASSES["list"] | CLASSES["count"]
 WISHES = CLASSES["wish"]
@@ -45,6 +46,7 @@ VERBS = {
     for verb in verbs.split()
 }
 VERB_STEMS = {stem(verb): actions for verb, actions in reversed(VERBS.items())}
+VALUE_ENTITIES = {kind: tuple(text.split()) for kind, text in read_rows(FOLDER / "referents.tsv")}
 VALUE_FIELDS = {kind: tuple(row.split()) for kind, row in read_rows(FOLDER / "values.tsv")}
 
 

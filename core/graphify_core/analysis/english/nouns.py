@@ -58,7 +58,9 @@ def _may_be_noun(token: Token) -> bool:
 def _starts_noun_phrase(token: Token, before: Token) -> bool:
     if token.in_phrase and before.starts_phrase:  # "rid" in "get rid of"
         return False
-    return _may_be_noun(token) and stem(token.text) not in lexicon.GENERIC_TERMS
+    is_generic = stem(token.text) in lexicon.GENERIC_TERMS
+    follows_determiner = before.text in lexicon.DETERMINERS  # "my changes"
+    return _may_be_noun(token) and (follows_determiner or not is_generic)
 
 
 def _continues_noun_phrase(token: Token, last: Token) -> bool:

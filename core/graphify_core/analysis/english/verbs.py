@@ -11,6 +11,7 @@ _WRITE: Actions = ("action", "create", "update", "delete")
 _UNDO: Actions = ("delete", "update", "action")
 _CHANGE: Actions = ("update", "create", "action")
 
+_RECIPIENTS = frozenset({"channel", "email", "mention"})
 _SPEAKERS = frozenset({"i", "we"})
 _OBJECTS = frozenset({"it", "them", "him", "her"})
 _INDEFINITE = frozenset({"a", "an", "another", "new"})
@@ -76,11 +77,19 @@ def _may_follow_verb(after: Token | None) -> bool:
 
 def _takes_object(tokens: list[Token], position: int) -> bool:
     """Say whether a word outside the verb list is used as a verb: "invoice this customer"."""
+    if _addresses_someone(tokens, position):
+        return True
     if position + 1 == len(tokens) or tokens[position + 1].text not in _OBJECT_OPENERS:
         return False
     text = tokens[position].text
     is_inflected = is_past(text) or text.endswith(("ing", "s", "ly"))
     return tokens[position].is_content and not is_inflected and text not in lexicon.ASIDES
+
+
+def _addresses_someone(tokens: list[Token], position: int) -> bool:
+    """Say whether a verb sends a message, as in "tell #ops"."""
+    has_object = position + 1 < len(tokens) and tokens[position + 1].value in _RECIPIENTS
+    return has_object and tokens[position].text in lexicon.CLASSES["addressing"]
 
 
 def read_verb(span: Span) -> None:
@@ -120,6 +129,8 @@ def _find_verb(tokens: list[Token]) -> tuple[int, Actions]:
                 return position, actions
         after_lead_in = after_lead_in or text in lexicon.LEAD_INS
         is_indirect = is_indirect or after_lead_in or text in lexicon.WISHES
+        if token.value == "url" and position == 0:
+            continue  # a pasted link, and then the command
         if text == "to":
             in_verb_slot = is_indirect
         else:
@@ -172,6 +183,9 @@ def _is_wanted_state(tokens: list[Token], position: int) -> bool:
 def _choose_sense(span: Span, position: int, actions: Actions) -> Actions:
     """Let a verb's prefix or its object choose among its senses."""
     verb = span.tokens[position]
+    if _addresses_someone(span.tokens, position):
+        verb.synonyms, verb.is_content, verb.starts_phrase = ("send", "post"), False, True
+        return ("create", "action")
     if verb.text.startswith("un") and verb.text[2:] in lexicon.VERBS:  # "unlock" undoes "lock"
         verb.synonyms = (*verb.synonyms, verb.text[2:])
         return tuple(dict.fromkeys((*actions[:1], *_UNDO)))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, MutableMapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from graphify_core.index.embedding.cache import Vectors, remembered
 from graphify_core.model.errors import ArgumentError
 
 _BATCH = 256
+_MOST_RECENT = 256  # an agent searches with the same messages at every step
 _METHODS = (("embed_documents", "embed_query"), ("get_text_embedding_batch", "get_query_embedding"))
 
 
@@ -23,6 +24,7 @@ class Embedder:
     _documents: Callable[[list[str]], Any]
     _query: Callable[[str], Any]
     _known: MutableMapping[str, Vectors]
+    _recent: dict[str, Vectors] = field(default_factory=dict, compare=False, repr=False)
 
     def documents(self, texts: Sequence[str], progress: Callable[[int, int], None]) -> Vectors:
         """Return a row for each text, asking the model only for those that it has not seen."""
@@ -31,14 +33,19 @@ class Embedder:
         for start in range(0, len(new), _BATCH):
             progress(start, len(new))
             batch = new[start : start + _BATCH]
-            found.update(zip(batch, _unit(self._documents(batch), len(batch)), strict=True))
+            found.update(zip(batch, unit(self._documents(batch), len(batch)), strict=True))
         matrix = np.stack([found[text] for text in texts])
         self._known.update(found)
         return matrix
 
     def query(self, text: str) -> Vectors:
         """Return a request's vector."""
-        vector: Vectors = _unit([self._query(text)], 1)[0]
+        vector: Vectors | None = self._recent.get(text)
+        if vector is None:
+            vector = unit([self._query(text)], 1)[0]
+            if len(self._recent) >= _MOST_RECENT:
+                self._recent.clear()
+            self._recent[text] = vector
         return vector
 
 
@@ -60,9 +67,7 @@ def as_embedder(given: Any) -> Embedder:
                     given, getattr(given, documents), getattr(given, query), remembered(given)
                 )
         if callable(given):
-            return Embedder(
-                given, given, lambda text: _unit(given([text]), 1)[0], remembered(given)
-            )
+            return Embedder(given, given, lambda text: unit(given([text]), 1)[0], remembered(given))
     shown = repr(given) if isinstance(given, str | type | bool) else type(given).__name__
     raise ArgumentError(
         "embedding must be 'local', an instance of a LangChain or LlamaIndex embedding, or an "
@@ -70,7 +75,8 @@ def as_embedder(given: Any) -> Embedder:
     )
 
 
-def _unit(vectors: Any, count: int) -> Vectors:
+def unit(vectors: Any, count: int) -> Vectors:
+    """Return `count` vectors as a matrix with rows of length 1, or raise `ValueError`."""
     matrix = np.asarray(vectors, dtype=np.float64)
     if matrix.ndim != 2 or len(matrix) != count or not matrix.size:
         raise ValueError(f"expected a vector for each of {count} texts, not shape {matrix.shape}")

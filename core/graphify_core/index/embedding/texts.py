@@ -10,6 +10,7 @@ from graphify_core.model.tool import Tool
 
 _LONGEST_PART = 300
 _MOST_ARGUMENTS = 10
+_MOST_EXAMPLES = 30
 _LONGEST_REQUEST = 1000
 
 
@@ -21,7 +22,6 @@ def tool_text(tool: Tool) -> str:
         _spaced(tool.name),
         ", ".join(tool.metadata.aliases),
         tool.summary,
-        ". ".join(tool.metadata.examples),
         tool.description,
         ", ".join(map(_spaced, arguments)),
     )
@@ -29,15 +29,21 @@ def tool_text(tool: Tool) -> str:
     return _encodable(". ".join(dict.fromkeys(filter(None, trimmed))) or tool.name)
 
 
+def example_texts(tool: Tool) -> list[str]:
+    """Return a tool's keywords as one text, and each of its examples."""
+    texts = (", ".join(tool.metadata.keywords), *tool.metadata.examples[:_MOST_EXAMPLES])
+    return [_encodable(text[:_LONGEST_PART]) for text in texts if text.strip()]
+
+
 def request_text(request: ParsedQuery) -> str:
     """Return a request, then the words that it gained: from earlier turns, and by translation."""
-    said = set(words(request.text))
+    said = set(words(request.instruction))
     gained = (
         word.text or word.synonyms[0]
         for word in request.words
         if word.text not in said and not is_translated(word.text) and (word.text or word.synonyms)
     )
-    text = " ".join([request.text, *dict.fromkeys(gained)])
+    text = " ".join([request.instruction, *dict.fromkeys(gained)])
     return _encodable(shorten(text, _LONGEST_REQUEST).strip())
 
 

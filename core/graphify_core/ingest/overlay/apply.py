@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
+from fnmatch import fnmatchcase
 from typing import Any
 
 from graphify_core.ingest.overlay.document import Overlay, blaming
@@ -11,7 +12,7 @@ from graphify_core.ingest.semantics.wording import read_wording
 from graphify_core.ingest.sources import with_metadata
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME
 from graphify_core.ingest.sources.stated import as_statements, emptied_keys
-from graphify_core.model.collection import Collection, Settings, Statements
+from graphify_core.model.collection import Collection, Server, Settings, Statements
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import did_you_mean
 from graphify_core.model.tool import GENERATED_KEYS, Tool, ToolMetadata
@@ -37,13 +38,18 @@ def apply_overlay(collection: Collection, overlay: Overlay) -> Collection:
                 tools[name] = _corrected(tools[name], stated, names)
         edges = [each for edge in overlay.edges for each in _edges(edge, tools, names)]
         gone = {name for written in overlay.hidden for name in names.meant(written, "hidden")}
-    hidden = gone.union(settings.hidden, *(_spellings(tools[name]) for name in gone & tools.keys()))
+        servers = _with_servers(collection, overlay)
+    globs = filter(_is_glob, overlay.hidden)  # they also hide tools that are added later
+    hidden = gone.union(
+        settings.hidden, globs, *(_spellings(tools[name]) for name in gone & tools.keys())
+    )
     collection = collection.model_copy(update={"tools": tuple(tools.values())}).without(gone)
     return collection.with_settings(
         edges=(*settings.edges, *edges),
         vocabulary={**settings.vocabulary, **overlay.vocabulary},
         weights={**settings.weights, **overlay.weights},
         hidden=tuple(sorted(hidden)),
+        servers=servers,
         corrections=_appended(settings.corrections, section),
     )
 
@@ -68,6 +74,26 @@ def apply_corrections(collection: Collection, new: Set[str]) -> Collection:
     return collection.with_settings(hidden=tuple(sorted(hidden))).without(gone)
 
 
+def _with_servers(collection: Collection, overlay: Overlay) -> dict[str, Server]:
+    """Return what is stated about each server, with an overlay's statements added."""
+    servers = dict(collection.settings.servers)
+    known = {str(t.annotations["server"]) for t in collection.tools if "server" in t.annotations}
+    for written, stated in overlay.servers.items():
+        name = next((each for each in known if each.lower() == written.lower()), written)
+        if overlay.strict and name not in known:
+            hint = did_you_mean(name, known)
+            raise ValueError(f"servers names {name!r}, which no tool comes from.{hint}")
+        old = servers.get(name, Server())
+        servers[name] = Server(
+            **{key: tuple(dict.fromkeys((*getattr(old, key), *value))) for key, value in stated}
+        )
+    return servers
+
+
+def _is_glob(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
 def _appended(sections: Sequence[Statements], section: Statements) -> tuple[Statements, ...]:
     earlier = [each for each in sections if each != section]
     return tuple(filter(None, (*earlier, section)))
@@ -78,7 +104,7 @@ def _spellings(tool: Tool) -> set[str]:
 
 
 class _Names:
-    """The tools that a name stands for. A name that several had at their sources means them all."""
+    """The tools that a name or a glob stands for. A name that several once had means them all."""
 
     def __init__(self, collection: Collection, *, strict: bool) -> None:
         self._strict = strict
@@ -91,6 +117,11 @@ class _Names:
 
     def meant(self, name: str, section: str) -> list[str]:
         """Return the tools' names. If it is not strict, an unknown name waits for its tool."""
+        if _is_glob(name) and not self._others.get(name):
+            spellings = (each for each in self._others if fnmatchcase(each, name))
+            found = sorted({tool for each in spellings for tool in self._others[each]})
+            if found or not self._strict or name in self._others:
+                return found
         if name not in self._others:
             if not self._strict:
                 return [name]

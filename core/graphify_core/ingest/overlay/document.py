@@ -10,9 +10,10 @@ from typing import Any, Self
 from pydantic import Field, ValidationError
 
 from graphify_core.ingest.overlay.text import read_overlay_file
+from graphify_core.ingest.semantics.id_forms import matcher
 from graphify_core.ingest.sources.values import as_list, as_name
 from graphify_core.model.base import Model
-from graphify_core.model.collection import Settings
+from graphify_core.model.collection import Server, Settings
 from graphify_core.model.edge import Edge
 from graphify_core.model.errors import ArgumentError, SourceError, did_you_mean, first_problem
 from graphify_core.model.tool import GENERATED_KEYS
@@ -20,7 +21,7 @@ from graphify_core.model.tool import GENERATED_KEYS
 # A file that states no version is version 1 for ever, so a later format must state its own.
 VERSION = 1
 
-_SECTIONS = ("version", "tools", "edges", "hidden", "vocabulary", "weights", "generated")
+_SECTIONS = ("version", "tools", "servers", "edges", "hidden", "vocabulary", "weights", "generated")
 _GENERATED_SECTIONS = ("version", "tools", "generated")
 _EDGE_KINDS = ("manual", "curated")
 _SHORT_KEYS = {
@@ -53,6 +54,7 @@ class Overlay:
         hidden: The tools to leave out.
         vocabulary: The user's phrases, and the catalog words that they stand for.
         weights: A multiplier for the points of each signal named.
+        servers: What it states about each server.
         strict: Whether naming a tool that is not in the catalog is an error.
         generated: Its `generated` section; `None` in an overlay that the user wrote.
     """
@@ -63,6 +65,7 @@ class Overlay:
     hidden: tuple[str, ...] = ()
     vocabulary: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
+    servers: Mapping[str, Server] = field(default_factory=dict)
     strict: bool = True
     generated: Generation | None = None
 
@@ -118,6 +121,7 @@ def _read(given: Any) -> Overlay:
             weights=_lower_keys(sections.get("weights"), "weights"),
         )
         tools = _mapping(sections.get("tools"), "tools")
+        servers = _mapping(sections.get("servers"), "servers")
         return Overlay(
             path,
             {as_name(name): _stated(name, stated) for name, stated in tools.items()},
@@ -125,6 +129,7 @@ def _read(given: Any) -> Overlay:
             _names(sections.get("hidden"), "hidden"),
             settings.vocabulary,
             settings.weights,
+            {as_name(name): _server(name, stated) for name, stated in servers.items()},
         )
 
 
@@ -197,6 +202,22 @@ def _stated(name: Any, given: Any) -> dict[str, Any]:
             f"{misplaced[0]} belongs at the top of the overlay, and not under tools.{name}."
         )
     return stated
+
+
+def _server(name: Any, given: Any) -> Server:
+    what = f"servers.{name}"
+    stated = _lower_keys(given, what)
+    _check_keys(stated, Server.model_fields, what)
+    lists = {key: _names(value, f"{what}.{key}") for key, value in stated.items()}
+    for pattern in lists.get("id_patterns", ()):
+        if not matcher(pattern):
+            raise ValueError(
+                f"{what}.id_patterns has {pattern!r}, which is not a regular expression, or uses "
+                "look-around or back-references."
+            )
+    # People paste a link where a host is wanted.
+    hosts = (host.lower().split("://")[-1].split("/")[0] for host in lists.pop("hosts", ()))
+    return Server(hosts=tuple(host.split(":")[0] for host in hosts), **lists)
 
 
 def _edge(given: Any) -> Edge:

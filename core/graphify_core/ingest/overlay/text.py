@@ -13,7 +13,7 @@ from graphify_core.model.errors import SourceError
 
 _WIDTH = 70
 # Keys that hold a list, which may be written as a lone value.
-_LISTS = ("aliases", "keywords", "examples", "depends_on", "hidden")
+_LISTS = ("aliases", "keywords", "examples", "depends_on", "hidden", "hosts", "id_patterns")
 
 
 def read_overlay_file(path: str | os.PathLike[str]) -> Any:

@@ -1,13 +1,15 @@
 """A tool's canonical action and result shape."""
 
 from graphify_core.analysis import grammar
-from graphify_core.analysis.tokenizer import is_plural
+from graphify_core.analysis.tokenizer import is_plural, words
 from graphify_core.ingest.semantics.resource import naming_words
-from graphify_core.ingest.semantics.response import Payload
+from graphify_core.ingest.semantics.response import Payload, properties
 from graphify_core.ingest.semantics.wording import Wording
 from graphify_core.model.tool import Action, Shape, Tool
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY", "TRACE")
+# The names of arguments that choose what a tool does.
+_SELECTORS = frozenset({"method", "action", "operation", "op", "command", "mode", "verb"})
 
 
 def base_action(tool: Tool, wording: Wording) -> Action:
@@ -21,6 +23,19 @@ def base_action(tool: Tool, wording: Wording) -> Action:
     if not actions:
         return _action_without_verb(tool, wording)
     return _action_of_verb(actions, wording, is_said_to_write=read_only is False)
+
+
+def other_actions(tool: Tool, action: Action) -> tuple[Action, ...]:
+    """Return the further actions of a tool such as `label_write(method: create|update|delete)`."""
+    found: list[Action] = []
+    for name, schema in properties(tool.parameters).items():
+        if name.lower() in _SELECTORS and isinstance(choices := schema.get("enum"), list):
+            for choice in choices:
+                verbs = [word for word in words(str(choice)) if word in grammar.VERBS]
+                found += grammar.VERBS[verbs[0]][:1] if verbs else ()
+    if not found or tool.annotations.get("readOnlyHint") is True or action in grammar.READING:
+        return ()
+    return tuple(each for each in dict.fromkeys(found) if each != action)
 
 
 def _action_of_verb(

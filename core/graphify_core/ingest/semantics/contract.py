@@ -9,6 +9,7 @@ from graphify_core.ingest.semantics.wording import Wording
 from graphify_core.model.tool import Action, ContractField, Tool
 
 _MOST_PRODUCED = 40
+_READABLE = grammar.READABLE_WORDS.union(*grammar.VALUE_FIELDS.values()) - grammar.OPAQUE_ID_WORDS
 
 _field = lru_cache(1 << 16)(ContractField)  # large catalogs repeat the same few fields
 
@@ -17,6 +18,13 @@ _field = lru_cache(1 << 16)(ContractField)  # large catalogs repeat the same few
 def is_opaque(field_name: str) -> bool:
     """Say whether a field holds an id, which another tool may have to supply."""
     return not grammar.OPAQUE_ID_WORDS.isdisjoint(words(field_name)[-1:])
+
+
+@lru_cache(1 << 16)
+def is_readable(field_name: str) -> bool:
+    """Say whether a field holds what people know by heart, such as a name, a date or an address."""
+    last = "".join(words(field_name)[-1:])
+    return last in _READABLE or last.endswith("name")
 
 
 def entity_of(field_name: str, owner: str) -> str:
@@ -59,6 +67,8 @@ def _path_entities(tool: Tool, wording: Wording) -> dict[str, str]:
                 word for word in words(segment.parameter) if word not in grammar.IDENTIFIER_WORDS
             ]
             entity = "_".join(map(singular, own)) or collection
+            if entity.rpartition("_")[0] == collection and not is_readable(entity):
+                entity = collection or entity  # `/tasks/{task_gid}`
             entities[names.get(segment.parameter, segment.parameter)] = entity
     return entities
 

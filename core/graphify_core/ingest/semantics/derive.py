@@ -5,7 +5,8 @@ from dataclasses import replace
 from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import is_plural
 from graphify_core.ingest.semantics import contract
-from graphify_core.ingest.semantics.action import base_action, result_shape
+from graphify_core.ingest.semantics.action import base_action, other_actions, result_shape
+from graphify_core.ingest.semantics.id_forms import id_forms
 from graphify_core.ingest.semantics.resource import (
     module,
     naming_words,
@@ -47,7 +48,18 @@ def derive(tool: Tool, wording: Wording) -> Facts:
         depends_on=tool.depends_on,
         path=operation.path if operation else None,
         path_module=(operation.path_module or path_module(wording)) if operation else "",
+        server=str(tool.annotations.get("server", "")),
+        prefix="" if operation else _prefix(wording),
+        id_forms=id_forms(tool, resource),
+        other_actions=() if metadata.ai_metadata.canonical_action else other_actions(tool, action),
+        has_examples=bool(metadata.keywords or metadata.examples),
     )
+
+
+def _prefix(wording: Wording) -> str:
+    first = wording.name[0] if len(wording.name) > 1 else ""
+    is_ordinary = first in grammar.VERBS or first in grammar.MODIFIERS or is_plural(first)
+    return "" if is_ordinary or first in grammar.STOP_WORDS else first
 
 
 def _action_and_shape(tool: Tool, wording: Wording, payload: Payload) -> tuple[Action, Shape]:

@@ -12,6 +12,7 @@ from graphify_core.model.tool import Tool
 # The space comes before the look-behinds so that the search can skip over words.
 _SENTENCE_END = re.compile(r"\s(?:(?<=[^.]{3}[.!?\u3002]\s)|(?<=\n)(?:\s*\n|[A-Z#*-]))")
 _VERSION = re.compile(r"v?\d[\w.]*|apis?|rest")
+FORMAT_SUFFIX = re.compile(r"\.(?:json|xml|\{\w+\})$")  # as in `/calls/{sid}.json`
 _PARAMETER = re.compile(r"\{([^{}]*)\}")
 _LONGEST_SENTENCE = 300
 _LONGEST_HEADLINE = 12  # in words
@@ -87,7 +88,7 @@ def headline(tool: Tool) -> str:
 def _path_segments(path: str, name: tuple[str, ...]) -> tuple[PathSegment, ...]:
     """Split a path template, leaving out segments such as `api` and `v2`."""
     segments = []
-    for text in path.replace("#", "/").split("/"):
+    for text in FORMAT_SUFFIX.sub("", path).replace("#", "/").split("/"):
         if not text or _VERSION.fullmatch(text):
             continue
         match = _PARAMETER.search(text)

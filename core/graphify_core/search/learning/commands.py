@@ -47,5 +47,5 @@ def _jargon(request: ParsedQuery, index: Index) -> list[str]:
     if not said or any(w.focus == 1 and is_plural(w.text) and not w.has_value for w in said):
         return []
     language = index.vocabulary.language_of(said[-1].text)
-    found = language.unknown_verb(said, words(request.text), index.postings.terms)
+    found = language.unknown_verb(said, words(request.instruction), index.postings.terms)
     return [each for each in found if stem(each) not in index.postings.terms]

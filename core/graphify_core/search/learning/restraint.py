@@ -4,6 +4,7 @@ from graphify_core.analysis.grammar import READING, VERBS
 from graphify_core.analysis.request import ParsedQuery
 from graphify_core.analysis.tokenizer import words
 from graphify_core.index.index import ACTIONS
+from graphify_core.ingest.semantics.action import other_actions
 from graphify_core.model.tool import Action, Tool
 
 
@@ -14,7 +15,8 @@ def changes_things(tool: Tool) -> bool:
 
 def is_destructive(tool: Tool) -> bool:
     """Say whether a tool deletes, cancels or the like, or says that it is destructive."""
-    if tool.action == "delete" or tool.annotations.get("destructiveHint") is True:
+    actions = (tool.action, *other_actions(tool, tool.action))
+    if "delete" in actions or tool.annotations.get("destructiveHint") is True:
         return True
     ends_something = any("delete" in VERBS.get(word, ()) for word in words(tool.name))
     return ends_something and tool.action not in READING

@@ -2,7 +2,7 @@
 
 from graphify_core.index.data_flow import field_key
 from graphify_core.index.edges import Edges
-from graphify_core.ingest.semantics.contract import is_opaque
+from graphify_core.ingest.semantics.contract import is_opaque, is_readable
 from graphify_core.model.edge import Edge
 from graphify_core.search.stage import Stage
 from graphify_core.search.table import ScoreTable
@@ -47,13 +47,16 @@ def needed_edges(table: ScoreTable, edges: Edges, column: int) -> list[Edge]:
     if not any(edge.field for edge in found):
         return list(found)
     query, number = table.query, table.clause_of(column)
-    lacking = [
-        field.field_name
+    # A field with a producer is an id whatever it is called, and identifies what that one lists.
+    index = table.index
+    listed = {edge.field: index.facts[index.ids[edge.source]].resource for edge in reversed(found)}
+    ids = {
+        name: field.entity if is_opaque(name) else listed[name]
         for field in tool.consumes
         if field.required
-        and is_opaque(field.field_name)
-        and not query.has_value(number, field.entity)
-    ]
+        and (is_opaque(name := field.field_name) or (name in listed and not is_readable(name)))
+    }
+    lacking = [name for name, entity in ids.items() if not query.has_value(number, entity)]
     # An id with no noun beside it is taken for the outermost one that is still missing.
     del lacking[: query.clauses[number].loose_identifiers]
     if conversation := table.request.conversation:

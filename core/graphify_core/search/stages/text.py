@@ -25,11 +25,15 @@ class TextRetrieval(Stage):
         for number in range(whole + 1):
             wanted = size if number == whole else max(size // whole, _FEWEST_PER_CLAUSE)
             scores = table.index.postings.text_scores(query.retrieval_weights(number))
-            table.retrieve(chain.from_iterable(_best_first(scores, wanted)), wanted)
+            table.retrieve(best_first(scores, wanted), wanted)
 
 
-def _best_first(scores: Floats, count: int) -> Iterator[list[int]]:
-    """Yield the best `count` tools that score above zero, and only if more are needed the rest."""
+def best_first(scores: Floats, count: int) -> Iterator[int]:
+    """Yield the tools that score above zero. Those past the best `count` are sorted on demand."""
+    return chain.from_iterable(_sorted_parts(scores, count))
+
+
+def _sorted_parts(scores: Floats, count: int) -> Iterator[list[int]]:
     tool_ids = (scores > 0).nonzero()[0]
     negated = -scores[tool_ids]
     if len(tool_ids) <= 4 * count:
