@@ -1,5 +1,6 @@
 """What the parser needs to know of a catalog."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from graphify_core.analysis.word import Synonyms
@@ -12,7 +13,7 @@ class Referent(NamedTuple):
         entity: The kind of thing that it identifies, such as `issue`; empty if that is unknown.
         server: The word for the server or product that it belongs to; empty if that is unknown.
         qualifiers: Other words of the catalog that it holds, such as those of a link's path.
-        id: The id in it, if it is a link that ends in one.
+        id: The value itself, or the last segment of a link; empty for an unknown site's link.
     """
 
     entity: str = ""
@@ -30,5 +31,5 @@ class CatalogView(Protocol):
     def knows(self, text: str, synonyms: Synonyms) -> bool:
         """Say whether a name or summary holds a word, or one of its best synonyms."""
 
-    def referent(self, raw: str, kind: str) -> Referent | None:
-        """Return what a value stands for, if its form tells."""
+    def referent(self, raw: str, kind: str, verbs: Sequence[str]) -> Referent | None:
+        """Return what a value stands for, if its form tells. `verbs` are its verb and synonyms."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from graphify_core.analysis import grammar
 from graphify_core.analysis.language import Language
 from graphify_core.analysis.quantity import wanted_shape
-from graphify_core.analysis.tokens import NO_VERB, READ, Actions, Span
+from graphify_core.analysis.tokens import NO_VERB, READ, Actions, Span, Token
 from graphify_core.analysis.values import OPAQUE
 from graphify_core.analysis.word import Word
 from graphify_core.model.tool import Shape
@@ -19,6 +19,7 @@ _MOST_IDS = 4
 # The weight of a word that a clause borrows.
 _BACKGROUND = 0.7
 _ANTECEDENT = 0.9  # when the clause has no noun of its own, as in "close it"
+_BESIDE_ENTITY = 0.4  # when its verb says what it is about, as in "refund it"
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,8 @@ def _clause_in_context(
     spans = [span, *context]
     lead = max(spans, key=_strength_of_focus)
     share = _BACKGROUND if span.focus.weights else _ANTECEDENT
+    if span.verb_is_entity:
+        lead, share = span, _BESIDE_ENTITY
     words = span.words.copy() if span is lead else _with_focus_scaled(span.words, 0.5)
     for other in context:
         words += _borrowed_words(other, share, keeps_focus=other is lead)
@@ -123,23 +126,13 @@ def _clause(
     spans: list[Span], words: list[Word], actions: Actions, languages: Sequence[Language]
 ) -> Clause:
     tokens = [token for span in spans for token in span.tokens if token.value]
-    # A link into one of the catalog's products is an id. Any other link is only a URL.
-    values = ["id" if t.referent and t.referent.server else t.value for t in tokens]
-    if not actions and any(t.referent and t.referent.id for t in tokens):
-        actions = READ
+    values = list(map(_kind, tokens))
+    if not actions and any(t.value == "url" and _kind(t) == "id" for t in tokens):
+        actions = READ  # a bare link asks to see what it points to
     identifiers = sum(map(OPAQUE.__contains__, values))
     shape, many = wanted_shape(spans, words, actions, identifiers, languages)
     if many and actions[:1] == ("read",):
         actions = ("search", *actions[1:])
-    loose_identifiers = _loose(identifiers, words)
-    ids = tuple(
-        [
-            (token.referent and token.referent.id) or token.raw
-            for token in tokens
-            if token.value in ("id", "name", "url") and not token.is_negated
-        ][:_MOST_IDS]
-    )
-    wording = tuple(["" if t.is_negated else t.text for span in spans for t in span.tokens])
     return Clause(
         tuple(words),
         actions,
@@ -147,19 +140,30 @@ def _clause(
         many,
         _hints(values),
         identifiers,
-        loose_identifiers,
-        ids,
-        wording,
-        _subject_id(spans),
+        _loose(identifiers, words),
+        _ids(tokens),
+        tuple(["" if token.is_negated else token.text for span in spans for token in span.tokens]),
+        _subject_id(spans[0]) if spans and tokens else "",
     )
 
 
-def _subject_id(spans: list[Span]) -> str:
-    for span in spans[:1]:
-        for position, token in enumerate(span.tokens):
-            if token.value or (token.is_content and position != span.verb):
-                is_object = position == span.verb + 1 or span.verb == NO_VERB
-                return token.raw if token.value == "id" and is_object else ""
+def _kind(token: Token) -> str:
+    """Return the kind of a value. A link into one of the catalog's products counts as an id."""
+    return "id" if token.referent and token.referent.id else token.value
+
+
+def _ids(tokens: list[Token]) -> tuple[str, ...]:
+    """Return the ids that the catalog recognises, and the links that it does not."""
+    ids = [token.referent.id for token in tokens if token.referent and token.referent.id]
+    links = [token.raw for token in tokens if _kind(token) == "url" and not token.is_negated]
+    return tuple((ids + links)[:_MOST_IDS])
+
+
+def _subject_id(span: Span) -> str:
+    for position, token in enumerate(span.tokens):
+        if token.value or (token.is_content and position != span.verb):
+            is_object = position == span.verb + 1 or span.verb == NO_VERB
+            return token.referent.id if token.referent and is_object else ""
     return ""
 
 

@@ -2,21 +2,23 @@
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.catalog import CatalogView, Referent
-from graphify_core.analysis.tokens import HEAD, QUALIFIER, Focus, Span, Token
+from graphify_core.analysis.tokens import HEAD, NO_VERB, QUALIFIER, Focus, Span, Token
 from graphify_core.analysis.word import Word
 
-# The weight of an entity that a value stands for.
-_SUBJECT = 0.8  # when the span names no entity itself
-_ASIDE = 0.4
-_BY_KIND = 0.5  # when only the kind of the value tells, as for an email address
+# The weights of the words.
+_SUBJECT = 0.8  # the entity that an id identifies, in a span that names none itself
+_ASIDE = 0.4  # that entity in any other span, and the other words of a link's path
+_BY_KIND = 0.5  # a guess from the kind of value alone, such as "email" for an address
 _LINKED_SERVER = 0.5  # "post this link in chat" is not a request to the link's server
 
 
 def read_referents(span: Span, catalog: CatalogView) -> None:
     """Add the words for a span's values. If it names no entity, the first becomes its focus."""
+    verb = span.tokens[span.verb] if span.verb != NO_VERB else None
+    verbs = (verb.text, *verb.synonyms) if verb else ()
     for position, token in enumerate(span.tokens):
         if token.value and not (token.is_negated or token.is_literal):
-            token.referent = catalog.referent(token.raw, token.value)
+            token.referent = catalog.referent(token.raw, token.value, verbs)
             words = _words(token, is_subject=not span.focus.is_entity)
             span.words += words
             if any(word.focus == HEAD for word in words):
@@ -26,8 +28,6 @@ def read_referents(span: Span, catalog: CatalogView) -> None:
 def _words(token: Token, *, is_subject: bool) -> list[Word]:
     entity, server, qualifiers, _ = token.referent or Referent()
     is_link = token.value == "url"
-    if is_link and not server:  # any site can have a path like `/issues/7`
-        entity, qualifiers = "", (entity, *qualifiers)
     found = [Word(word, (), _ASIDE) for word in qualifiers if word]
     if server:
         found.append(Word(server, (), _LINKED_SERVER if is_link and not is_subject else 1.0))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from graphify_core.analysis import grammar
 from graphify_core.analysis.catalog import CatalogView
 from graphify_core.analysis.clauses import Clause, read_clauses
-from graphify_core.analysis.instruction import Asks, find_instruction
+from graphify_core.analysis.instruction import Reading, find_instruction
 from graphify_core.analysis.language import Language
 from graphify_core.analysis.scanner import scan
 from graphify_core.analysis.spans import read_spans
@@ -50,7 +50,7 @@ class ParsedQuery:
 
 def parse_request(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> ParsedQuery:
     """Parse the instruction in a request, leaving out any text that was pasted beside it."""
-    instruction = find_instruction(text, lambda part: _asks(part, vocabulary, catalog))
+    instruction = find_instruction(text, lambda part: _reading(part, vocabulary, catalog))
     # Normalising can make a character eighteen, so the text is cut again afterwards.
     plain = shorten(normalise(shorten(instruction)))
     languages = vocabulary.languages_in(plain)
@@ -70,12 +70,10 @@ def parse_request(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> Pa
     )
 
 
-def _asks(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> Asks:
+def _reading(text: str, vocabulary: Vocabulary, catalog: CatalogView) -> Reading:
     spans = read_spans(scan(shorten(normalise(text)), vocabulary), vocabulary, catalog)
-    is_request = any(span.is_request for span in spans)
-    if any(catalog.knows(word.text, word.synonyms) for span in spans for word in span.words):
-        return Asks.CLEARLY if is_request else Asks.PERHAPS
-    return Asks.VAGUELY if is_request else Asks.NOTHING
+    is_known = any(catalog.knows(w.text, w.synonyms) for span in spans for w in span.words)
+    return Reading(is_known, is_known and any(span.is_request for span in spans))
 
 
 def _refused_words(negated: list[Token]) -> tuple[str, ...]:

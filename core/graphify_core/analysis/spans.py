@@ -7,7 +7,7 @@ from graphify_core.analysis.catalog import CatalogView
 from graphify_core.analysis.language import Language
 from graphify_core.analysis.referents import read_referents
 from graphify_core.analysis.tokenizer import words
-from graphify_core.analysis.tokens import Span, Token
+from graphify_core.analysis.tokens import NO_VERB, Span, Token
 from graphify_core.analysis.values import IDENTIFYING
 from graphify_core.analysis.vocabulary import Vocabulary
 from graphify_core.analysis.word import Word
@@ -26,6 +26,8 @@ def read_spans(tokens: list[Token], vocabulary: Vocabulary, catalog: CatalogView
         _negate_lists(tokens)
     for span, language in spans:
         span.focus = language.find_focus(span, catalog.is_entity)
+        if not span.focus.weights and span.verb != NO_VERB:
+            span.verb_is_entity = catalog.is_entity(span.texts[span.verb], ())
         span.words = _weighted_words(span, language, vocabulary)
         read_referents(span, catalog)
     return [span for span, _ in spans]

@@ -34,7 +34,7 @@ def normalise(text: str) -> str:
         return text
     # Apostrophes come first, because decomposing turns an acute accent into a space.
     decomposed = unicodedata.normalize("NFKD", re.sub(_APOSTROPHE, "'", text))
-    return unicodedata.normalize("NFC", re.sub(_UNSEEN, "", decomposed))
+    return unicodedata.normalize("NFC", re.sub(_UNSEEN, "", decomposed)).replace("\u2010", "-")
 
 
 def words(text: str) -> list[str]:

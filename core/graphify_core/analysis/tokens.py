@@ -73,6 +73,7 @@ class Span:
         actions: The actions that it asks for or implies.
         is_request: Whether it asks for something. Otherwise it is background.
         focus: The noun phrase that it is about.
+        verb_is_entity: Whether it has no noun, and its verb names an entity, as in "refund it".
         words: The weighted words that its tokens give.
     """
 
@@ -84,6 +85,7 @@ class Span:
         self.actions: Actions = ()
         self.is_request = False
         self.focus = _NO_FOCUS
+        self.verb_is_entity = False
         self.words: list[Word] = []
 
 

@@ -20,6 +20,7 @@ class Word(NamedTuple):
         past: Whether it tells what has already happened, as in "the stopped server".
         definite: Whether it names something that exists already, as in "my gist".
         topic: Whether it only says what something is about, as in "a note about the outage".
+        modifier: Whether it is in lower case and directly before a noun, as in "the postgres pod".
     """
 
     text: str
@@ -32,3 +33,4 @@ class Word(NamedTuple):
     past: bool = False
     definite: bool = False
     topic: bool = False
+    modifier: bool = False

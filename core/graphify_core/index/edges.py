@@ -123,8 +123,7 @@ class Producers:
         ids = [field for field in tool.consumes if field.required and field.entity]
         for field in reversed(ids):
             yield from self._field_edges(tool, field)
-        if not ids:
-            yield from self._key_edges(tool)
+        yield from self._key_edges(tool)
 
     @cached_property
     def _by_key(self) -> dict[tuple[str, str], list[Facts]]:
@@ -138,32 +137,41 @@ class Producers:
             if tool.action == "create"
             for field in tool.consumes
         }
-        found = defaultdict(list)
-        for tool in self._readers:
+        found: dict[tuple[str, str], list[Facts]] = defaultdict(list)
+        # A tool that changes something, such as a login, supplies only what no reader does.
+        writers = (tool for tool in self.tools.values() if tool.action in ("create", "action"))
+        for tool in (*self._readers, *(each for each in writers if not each.ids_taken)):
             taken = {field_key(field.field_name) for field in tool.consumes if field.required}
             for key in {field_key(field.field_name) for field in tool.produces} - taken:
-                if (_head(tool.resource), key) not in given:
-                    found[tool.server, key].append(tool)
+                pool = found[tool.server, key]
+                is_needless = pool and tool.shape == "mutation"
+                if (_head(tool.resource), key) not in given and not is_needless:
+                    pool.append(tool)
         return found
 
     def _key_edges(self, tool: Facts) -> Iterator[Edge]:
-        """Yield the producers of the first required field that is a key, whatever it is called."""
+        """Yield the producers of the keys that are not named like ids, one key for each resource."""
+        identified = _required_entities(tool)
         for field in tool.consumes:
             name = field.field_name
-            if not field.required or field.field_type not in _KEY_TYPES or is_readable(name):
+            may_be_key = field.field_type in _KEY_TYPES and not field.entity
+            if not (field.required and may_be_key) or is_readable(name):
                 continue
-            key = field_key(name)
-            pool = self._by_key.get((tool.server, key), [])[:_MOST_CONSIDERED]
-            # A plain word such as `status` means another thing in each resource.
-            pool = [t for t in pool if " " in key or _head(t.resource) == _head(tool.resource)]
-            pool.sort(key=lambda t: (t.deprecated, _head(t.resource) != _head(tool.resource)))
-            for source in (producer.name for producer in pool[:_MOST_PRODUCERS]):
+            pool = [t for t in self._key_producers(tool, name) if t.resource not in identified]
+            for producer in pool[:_MOST_PRODUCERS]:
+                identified.add(producer.resource)
+                source = producer.name
                 evidence = f"{source} returns the {name} that {tool.name} takes"
                 yield Edge(
                     source=source, target=tool.name, kind="contract", field=name, evidence=evidence
                 )
-            if pool:
-                return
+
+    def _key_producers(self, tool: Facts, field_name: str) -> list[Facts]:
+        key, subject = field_key(field_name), _head(tool.resource)
+        pool = self._by_key.get((tool.server, key), [])[:_MOST_CONSIDERED]
+        # A plain word such as `kind` means another thing in each resource.
+        pool = [t for t in pool if t is not tool and (" " in key or _head(t.resource) == subject)]
+        return sorted(pool, key=lambda t: (t.deprecated, _head(t.resource) != subject))
 
     def _field_edges(self, tool: Facts, field: ContractField) -> Iterator[Edge]:
         found: dict[str, EdgeKind] = {}

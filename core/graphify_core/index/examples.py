@@ -80,13 +80,13 @@ class ExampleIndex:
             for synonym in word.synonyms:
                 found += [(Field.SYNONYMS, term, strength) for _, term in self._lookup(synonym)[:1]]
                 strength *= _LATER_SYNONYM
-        said = [self._lookup(text)[:1] for text in clause.wording]
+        leading = [self._lookup(text)[:1] for text in clause.wording]
         found += [
             (*each[0], self._grammar_share)
-            for each in said
+            for each in leading
             if each and each[0][0] is Field.FUNCTION_WORDS
         ]
-        for before, after in pairwise(said):
+        for before, after in pairwise(leading):
             if (
                 before
                 and after
@@ -121,5 +121,5 @@ class ExampleIndex:
         )
         # If only a few tools have texts, "the" seems rare, so words of grammar then count less.
         self._grammar_share = described / self._tool_count
-        rarity = np.log1p((self._tool_count - self._sizes + 0.5) / (self._sizes + 0.5))
-        self._scores = bm25f.saturate(frequency) * rarity[terms] / np.log1p(self._tool_count)
+        idf = np.log1p((self._tool_count - self._sizes + 0.5) / (self._sizes + 0.5))
+        self._scores = bm25f.saturate(frequency) * idf[terms] / np.log1p(self._tool_count)

@@ -75,7 +75,7 @@ class Index:
         entities = {each.resource.rpartition("_")[2] for each in facts} - {""}
         self.expander = QueryExpander(postings.terms, words, entities)
         self.producers = Producers(facts)
-        self.id_forms = IdForms(facts)
+        self.id_forms = IdForms(facts, postings)
 
         self.actions = np.array([ACTIONS.index(each.action) for each in facts], dtype=np.intp)
         self.can_do = np.eye(len(ACTIONS), dtype=bool)[self.actions]

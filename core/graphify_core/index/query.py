@@ -130,10 +130,10 @@ class ExpandedQuery:
 
 def _scopes(clause: Clause, index: Index) -> list[Scope]:
     """Return the scopes that a clause names, or else the few tools that take its subject's id."""
-    named = list(index.scopes.named_by(clause.words).values())
+    named = index.scopes.named_by(clause.words)
     if named or not clause.subject_id:
         return named
-    takers = index.id_forms.takers(clause.subject_id)[0]
+    takers = index.id_forms.takers(clause.subject_id).certainty
     if not 0 < len(takers) <= _FEW_TAKERS * len(index):
         return []
     members = np.zeros(len(index), dtype=bool)

@@ -7,6 +7,7 @@ also has `confluence_` tools.
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,10 @@ from graphify_core.model.facts import Facts
 
 _FEWEST_WITH_PREFIX = 3
 _NOT_NAMING = frozenset({"mcp", "server", "api", "tool", "tools", "remote", "local"})
-_MENTIONED = 0.5  # in "email Ana about Jira" the product is only the topic
+_MOST_WORDS = 3  # in a name
+_FULL_WEIGHT = 0.8  # that of a proper noun; a lighter word is borrowed or part of a value
+_MOSTLY = 0.5
+_TOPIC = 0.5  # in "email Ana about Jira" the product is only the topic
 
 
 class Scope(NamedTuple):
@@ -31,10 +35,12 @@ class Scope(NamedTuple):
     Attributes:
         members: Whether each tool of the catalog is in the scope.
         certainty: From 0 to 1. It is low for a server called `time`, if other tools use that word.
+        is_modifier: Whether the name may only describe another thing, as in "the postgres pod".
     """
 
     members: Flags
     certainty: float
+    is_modifier: bool = False
 
 
 class Scopes:
@@ -76,30 +82,30 @@ class Scopes:
     def __contains__(self, name: str) -> bool:
         return name in self._members
 
-    def named_by(self, said: Sequence[Word]) -> dict[str, Scope]:
-        """Return the scopes that some words name. A name may take up to three words."""
+    def named_by(self, clause: Sequence[Word]) -> list[Scope]:
+        """Return the scopes that a clause's words name."""
         found: dict[str, Scope] = {}
-        if not self._members:
-            return found
-        for start, word in enumerate(said):
-            name = ""
-            spellings = [name := name + each.text for each in said[start : start + 3]]
+        for start, word in enumerate(clause) if self._members else ():
+            spellings = list(accumulate(each.text for each in clause[start : start + _MOST_WORDS]))
             if word.text not in self._members:
                 spellings += word.synonyms[:1]  # "k8s"
             for name in filter(self._members.__contains__, spellings):
-                members, certainty = self._scope(name)
-                certainty *= min(word.weight / 0.8, 1) * (_MENTIONED if word.topic else 1)
-                if not members.all() and certainty > found.get(name, (None, 0.0))[1]:
-                    found[name] = Scope(members, certainty)
-        return found
+                members, certainty, _ = self._scope(name)
+                certainty *= min(word.weight / _FULL_WEIGHT, 1) * (_TOPIC if word.topic else 1)
+                if not members.all() and (name not in found or certainty > found[name].certainty):
+                    found[name] = Scope(members, certainty, word.modifier and name == word.text)
+        return list(found.values())
 
-    def of_host(self, host: str) -> str:
-        """Return the name of the scope that a host belongs to, or an empty string."""
+    def is_product(self, name: str) -> bool:
+        """Say whether a word names a scope, and is mostly used by that scope's tools."""
+        return name in self._members and self._scope(name).certainty > _MOSTLY
+
+    def of_stated_host(self, host: str) -> str:
+        """Return the name of the server to which the user gave a host, or an empty string."""
         for glob, name in self._hosts:
             if fnmatchcase(host, glob) or host.endswith(f".{glob}"):
                 return name
-        labels = (label.replace("-", "") for label in host.split(".")[:-1])
-        return next((n for n in labels if n in self and self._scope(n).certainty > 0.5), "")
+        return ""
 
     def of_id(self, value: str) -> str:
         """Return the name of the server to which the user gave a pattern that a value fits."""

@@ -1,6 +1,7 @@
 """A catalog as the parser sees it: its entities, and what links and ids stand for."""
 
 import re
+from collections.abc import Sequence
 
 from graphify_core.analysis import grammar
 from graphify_core.analysis.catalog import Referent
@@ -26,35 +27,49 @@ class IndexView:
         """Say whether a word, or one of its best synonyms, is in some title or names a scope."""
         return text in self._scopes or any(map(self._expander.is_in_title, (text, *synonyms[:2])))
 
-    def referent(self, raw: str, kind: str) -> Referent | None:
-        """Return what a link or an id stands for."""
+    def referent(self, raw: str, kind: str, verbs: Sequence[str]) -> Referent | None:
+        """Return what a link or an id stands for, given the verb that acts on it."""
         if kind == "url":
             return self._link(raw)
-        if kind not in ("id", "name"):
-            return None
-        entity, server = self._id_forms.takers(raw)[1], self._scopes.of_id(raw)
-        return Referent(entity, server) if entity or server else None
+        server = self._scopes.of_id(raw)
+        takers = self._id_forms.takers(raw) if kind in ("id", "name") else None
+        if takers and takers.certainty and (server or self._id_forms.fits_verb(takers, verbs)):
+            return Referent(takers.entity, server, id=raw)
+        return Referent(server=server, id=raw) if server else None
 
     def _link(self, raw: str) -> Referent | None:
-        """Read the host as a service, and the path as pairs of a collection and an id."""
+        """Read the host as a service, and the path as collections and ids."""
         parts = _LINK.match(raw)
         if not parts:
             return None
-        host, segments = parts["host"].lower(), parts["path"].split("/")[1:_MOST_SEGMENTS]
-        domain = "".join(host.split(".")[-2:-1])
-        service = self._scopes.of_host(host) or (domain if self._names_service(domain) else "")
-        if not service and self._id_forms.takers(raw)[0]:
-            return None  # some tool opens any link, so an unknown site's path must not mislead
-        last = next(filter(None, reversed(segments)), "")
+        host = parts["host"].lower()
+        segments = list(filter(None, parts["path"].split("/", _MOST_SEGMENTS)))
+        last = "".join(segments[-1:])
         known = [word for word in map(self._path_word, (*host.split(".")[:-2], *segments)) if word]
         entities = [word for word in known if self.is_entity(word, ())]
-        entities.append("file" if value_kind(last) == "file" else self._id_forms.takers(last)[1])
-        entity = next(filter(None, reversed(entities)), "")
+        by_form = self._id_forms.takers(last).entity
+        entity = by_form or ("file" if value_kind(last) == "file" else "".join(entities[-1:]))
         qualifiers = tuple(word for word in known if word != entity)
-        return Referent(entity, service, qualifiers, (last or host) if service else "")
+        # A product's pages about itself, such as `/pricing`, have no id and end in no resource.
+        has_id = bool(re.search(r"\d", parts["path"])) or entity in ("file", singular(last))
+        service = self._scopes.of_stated_host(host) or (self._service(host) if has_id else "")
+        if service or by_form:
+            return Referent(entity, service, qualifiers, last or host)
+        if self._id_forms.takers(raw).certainty:
+            return None  # some tool opens any link, so an unknown site's path must not mislead
+        return Referent(qualifiers=(entity, *qualifiers, self._service(host)))
 
-    def _names_service(self, domain: str) -> bool:
-        return self._expander.is_in_title(domain) and not self.is_entity(domain, ())
+    def _service(self, host: str) -> str:
+        """Return the scope that a label of a host names, or its domain if titles hold that."""
+        labels = [label.replace("-", "") for label in host.split(".")[:-1]]
+        for label in reversed(labels):
+            is_domain = label == labels[-1]
+            is_product = self._scopes.is_product(label) or (
+                is_domain and self._expander.is_in_title(label)
+            )
+            if is_product and not self.is_entity(label, ()):
+                return label
+        return ""
 
     def _path_word(self, segment: str) -> str:
         """Return the last word of a segment such as `merge_requests`, if titles hold them all."""

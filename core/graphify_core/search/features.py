@@ -72,17 +72,18 @@ def resource_match(match: Match) -> Features:
 
 def module_match(match: Match) -> Features:
     """Reward a module that is named, and penalise one in which no tool matches well."""
-    modules, text = match.index.modules[match.tool_ids], match.text[-1]
-    best_in_module = np.zeros(modules.max(initial=0) + 1)
-    np.maximum.at(best_in_module, modules, text)
+    modules, text = match.index.modules[match.tool_ids], match.text[: len(match.clauses)]
+    best_in_module = np.zeros((len(text), modules.max(initial=0) + 1))
+    for best, scores in zip(best_in_module, text, strict=True):
+        np.maximum.at(best, modules, scores)
     named = np.zeros((len(match.clauses), len(modules)))
     for row, scopes in zip(named, match.query.scopes, strict=True):
-        for members, certainty in scopes:
+        for members, certainty, _ in scopes:
             np.maximum(row, members[match.tool_ids] * certainty**2, out=row)
     return {
         "server_named": named,
         "module_covered": match.share[Role.WORD, Channel.MODULE],
-        "weaker_module": best_in_module[modules] - text.max(),
+        "weaker_module": best_in_module[:, modules] - text.max(axis=1, keepdims=True),
     }
 
 
@@ -139,7 +140,7 @@ def _takes_form(match: Match) -> Floats:
     found = np.zeros((len(match.clauses), len(match.tool_ids)))
     for row, clause in zip(found, match.clauses, strict=True):
         for value in clause.ids:
-            if takers := match.index.id_forms.takers(value)[0]:
+            if takers := match.index.id_forms.takers(value).certainty:
                 np.maximum(row, [takers.get(n, 0.0) for n in match.tool_ids.tolist()], out=row)
     return found
 

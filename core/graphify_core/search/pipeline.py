@@ -15,7 +15,7 @@ from graphify_core.search.stage import Stage
 from graphify_core.search.stages.clause_leaders import ClauseLeaders
 from graphify_core.search.stages.data_flow import DataFlowSupport
 from graphify_core.search.stages.embedding import EmbeddingSimilarity
-from graphify_core.search.stages.enrichment import Enrichment
+from graphify_core.search.stages.enrichment import EnrichmentMatch
 from graphify_core.search.stages.exact_name import ExactName
 from graphify_core.search.stages.graph_expansion import GraphExpansion
 from graphify_core.search.stages.graph_support import GraphSupport
@@ -51,7 +51,7 @@ class Pipeline:
         self.stages: Sequence[Stage] = (
             TextRetrieval(),  # finds candidates by BM25F
             Relevance(self.feature_weights, weights),  # scores their text and metadata
-            Enrichment(self.feature_weights["enrichment"]),  # the same for keywords and examples
+            EnrichmentMatch(self.feature_weights["enrichment"]),  # does both for generated text
             EmbeddingSimilarity(self.vectors),  # finds and scores tools by meaning, if turned on
             NamedScope(),  # finds the tools of a product that is named, and lifts its best
             Learning(learned, index),  # finds and scores tools that promoted feedback prefers

@@ -112,8 +112,8 @@ def _does_something_else(table: ScoreTable, column: int, hit: Hit) -> bool:
 def _is_of_another_server(table: ScoreTable, column: int) -> bool:
     """Say whether a tool's clause surely names a product, and the tool is not that product's."""
     scopes = table.query.scopes[table.clause_of(column)]
-    inside = [each.members[table.tool_ids[column]] for each in scopes if each.certainty >= SURE]
-    return bool(inside) and not any(inside)
+    is_named = any(each.certainty >= SURE and not each.is_modifier for each in scopes)
+    return is_named and not any(each.members[table.tool_ids[column]] for each in scopes)
 
 
 def _is_confident(hit: Hit, coverage: float, is_chance_likeness: bool) -> bool:

@@ -32,12 +32,14 @@ _MOST_FIELDS = 60
 _MOST_CALLS = 50
 _MOST_NAMED = 3  # so that one result cannot fill the list
 _LONGEST_REPLY = 500  # a plan stands at the start of a reply, and an offer at its end
-_LONGEST_RESULT = 4000
+_LONGEST_RESULT = 4000  # for its fields
+_LONGEST_RESULT_FOR_NAMES = 40_000
 
 # The names that LlamaIndex, LangGraph and the OpenAI Agents SDK give their handoff tools.
 _HANDOFF = re.compile(r"hand_?off|^(transfer|delegate)(_back)?_to_", re.IGNORECASE)
 _JSON_KEY = re.compile(r"""["']([A-Za-z_][\w-]{0,60})["']\s*:""")
-_NAME = re.compile(r"[\w.-]*\w")
+_NAME = re.compile(r"\w(?:[\w.-]*\w)?")
+_ESCAPE = re.compile(r"\\[nrt]")  # in a result that is JSON text
 
 
 class ConversationReader:
@@ -144,12 +146,17 @@ class ConversationReader:
         if tool and not message.failed:
             returned = self._index.data_flow.returned[self._index.ids[tool.name]]
             self._note_fields((*_JSON_KEY.findall(text), *returned))
-        if self._follows_results and (named := self._named_in(text, tool.name if tool else "")):
+        if self._follows_results and (
+            named := self._named_in(message.text, tool.name if tool else "")
+        ):
             self._mention("named_in_result", dict.fromkeys(named, 1.0))
 
     def _named_in(self, text: str, own: str) -> list[str]:
         """Return the first few tools that a text names. A one-word name is only a word."""
-        tools = filter(None, map(self._snapshot.find, dict.fromkeys(_NAME.findall(text))))
+        found = _NAME.findall(_ESCAPE.sub(" ", shorten(text, _LONGEST_RESULT_FOR_NAMES)))
+        # `cluster.drain_node` names `drain_node` too.
+        spellings = (each for name in dict.fromkeys(found) for each in (name, name.split(".")[-1]))
+        tools = filter(None, map(self._snapshot.find, dict.fromkeys(spellings)))
         named = (tool for tool in tools if tool.name != own and len(words(tool.name)) > 1)
         return [tool.name for tool in islice(filter(self._allow, named), _MOST_NAMED)]
 

@@ -60,7 +60,8 @@ class SessionState:
         """Read what `to_dict` gave, or what the first release's middleware checkpointed."""
         if not isinstance(data, Mapping | None):
             raise ArgumentError(f"state must be a session's state, not {type(data).__name__}.")
-        state = cls(**{key: value for key, value in (data or {}).items() if key in _KEYS})
+        given = {k: v for k, v in (data or {}).items() if v is not None or k == "carried"}
+        state = cls(**{key: value for key, value in given.items() if key in _KEYS})
         # The first release kept each name with a step number.
         state.bound = [each if isinstance(each, str) else each[0] for each in state.bound]
         return state

@@ -1,6 +1,7 @@
 """Requests as people send them: long, pasted, linked, and with ids that tell."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -201,3 +202,78 @@ def test_a_path_id_by_another_name_has_a_producer(parameter, tmp_path):
     graph = ToolGraph.from_url(spec)
     assert [name for name, _ in producers(graph, "delete the last call")] == ["ListCall"]
     assert producers(graph, "delete call CA7731") == []
+
+
+SYSLOG = "Mar 03 10:11:12 db1 postgres: failed to run query on the database connection\n" * 3
+EMAIL = "Hi,\nPlease delete the file. Then create a branch. Also run the query.\nBest,\nAna"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Hi!\n\nfile a jira bug for this:\n{TRACEBACK}\n\nThanks!",
+        f"{SYSLOG}file a jira bug for this",
+        f"file a jira bug for this\n{SYSLOG}",
+        f"file a jira bug for this:\n{EMAIL}",
+        f"{EMAIL}\n\nfile a jira bug for this",
+    ],
+)
+def test_everyday_pastes(text):
+    assert scores(text) == scores("file a jira bug for this")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please handle this repo:\n    create a branch\n    star the repository",
+        "Fix the repo:\n- [ ] create a branch\n- [ ] star the repository",
+        "List the issues.\nTODO: create a branch\nALSO: star the repository",
+        "<user_message>create a branch</user_message>\nStar the repository.",
+        "<b>create a branch</b> and star the repository",
+        f"Create a branch for this:\n{TRACEBACK}\n\nThen star the repository.",
+    ],
+)
+def test_no_instruction_is_taken_for_a_paste(text):
+    assert {"create_branch", "star_repository"} <= set(names(text))
+
+
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("read https://chat.example.org/About", "fetch"),
+        ("what does https://github.com/pricing say", "fetch"),
+        ("https://acme.example.net/browse/PAY-12", "get_ticket"),
+        ("PAY\u20111432 status?", "get_ticket"),
+        ("star WEB-1432", "star_repository"),
+        ("star the jira repository", "star_repository"),
+    ],
+)
+def test_a_value_or_a_name_does_not_overrule_plain_words(query, first):
+    assert names(query)[0] == first
+
+
+def test_a_clause_keeps_its_tool_among_many_servers():
+    path = Path(__file__).parents[4] / "shared/suites/mixed_servers/tools.json"
+    if not path.exists():
+        pytest.skip("needs the shared suites")
+    query = "create a branch, commit my changes and open a pull request"
+    assert "git_commit" in names(query, ToolGraph.from_url(path))
+
+
+def test_two_verbs_on_one_thing_get_two_tools(commerce):
+    assert "createRefund" in names("cancel order 7 and refund it", commerce, 3)
+
+
+def test_each_key_of_a_tool_has_its_producer():
+    graph = ToolGraph.from_tools(
+        [
+            tool("", "find_parcels", "Find parcels.", gives=["tracking_code"]),
+            tool("", "list_depots", "List depots.", gives=["depot_gid"]),
+            tool("", "create_session", "Log in.", gives=["session_token"]),
+            tool(
+                "", "reroute_parcel", "", ["org_id", "tracking_code", "depot_gid", "session_token"]
+            ),
+        ]
+    )
+    sources = set(graph.network.predecessors("reroute_parcel"))
+    assert sources == {"find_parcels", "list_depots", "create_session"}

@@ -121,7 +121,7 @@ def test_a_regression_fails_and_leaves_the_baseline_alone(run):
         ("search x -s tools.json --timeout nan", "timeout"),
         ("search x -s tools.json --header token", "Name: value"),
         ("search x -s tools.json --vocabulary missing.tsv", "missing.tsv"),
-        pytest.param(f"search {'x' * 10_001} -s tools.json", "limit", id="long request"),
+        pytest.param(f"search {'x' * 2_000_001} -s tools.json", "limit", id="long request"),
         ("build -s tools.json -o tools.json", "also an input"),
         ("build -s tools.json -o missing/all.json", "folder does not exist"),
         ("build -s tools.json -o .", "ordinary file"),

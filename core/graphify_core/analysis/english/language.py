@@ -9,7 +9,7 @@ from graphify_core.analysis.english.negation import mark_negated
 from graphify_core.analysis.english.phrases import PhraseDictionary
 from graphify_core.analysis.language import IsEntity, Language
 from graphify_core.analysis.tables import Row, read_rows
-from graphify_core.analysis.tokens import Actions, Focus, Span, Token
+from graphify_core.analysis.tokens import QUALIFIER, Actions, Focus, Span, Token
 from graphify_core.analysis.word import Word
 
 _CONTRACTION = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
@@ -82,18 +82,19 @@ class English(Language):
     def read_word(self, span: Span, position: int, has_value: bool) -> Sequence[Word]:
         """Return one word. A stop word that starts a phrase keeps only the phrase's synonyms."""
         token = span.tokens[position]
-        is_verb = position == span.verb
+        is_verb, focus = position == span.verb, span.focus.weights.get(position, 0.0)
         word = Word(
             token.text if token.is_content else "",
             token.synonyms,
             _weight(token, position),
-            span.focus.weights.get(position, 0.0),
+            focus,
             is_verb,
             has_value,
             token.raw.removesuffix("s").isupper(),
             not is_verb and lexicon.is_past(token.text),
             not is_verb and nouns.is_definite(span.tokens, position),
             not lexicon.TOPIC_OPENERS.isdisjoint(span.texts[max(position - 3, 0) : position]),
+            focus == QUALIFIER and token.raw.islower(),
         )
         return (word,)
 

@@ -12,6 +12,7 @@ from graphify_core.model import limits
 from graphify_core.model.errors import SourceError
 
 _WIDTH = 70
+_JOINERS = dict.fromkeys(map(ord, "\u200c\u200d"))
 # Keys that hold a list, which may be written as a lone value.
 _LISTS = ("aliases", "keywords", "examples", "depends_on", "hidden", "hosts", "id_patterns")
 
@@ -59,5 +60,6 @@ def overlay_text(overlay: Mapping[str, Any], width: int = _WIDTH) -> str:
         return ""
     from graphify_core.ingest.sources.yaml_parsing import dump_yaml  # PyYAML is slow to import
 
-    visible = json.dumps(overlay, ensure_ascii=False).isprintable()
+    # Persian and Indic words hold zero-width joiners. Any other unseen character is shown escaped.
+    visible = json.dumps(overlay, ensure_ascii=False).translate(_JOINERS).isprintable()
     return dump_yaml(dict(overlay), allow_unicode=visible, width=width)

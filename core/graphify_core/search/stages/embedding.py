@@ -19,7 +19,8 @@ FAILED = "embedding_failed"
 # Points for each standard deviation above the mean.
 _POINTS = 0.45
 _POINTS_IN_DOUBT = 4.0  # at most this many more
-_POINTS_WHEN_ENRICHED = 2.0  # the vectors then stand for requests, and tell siblings apart too
+_POINTS_WHEN_ENRICHED = 2.0  # vectors of example requests tell siblings apart too
+_MOST_BY_CHANCE = 7.0  # so that nonsense never scores as a plain match does
 _SURE_SCORE = 10.0  # words that earn this much leave no doubt
 _TERSE = 15  # terms for each tool
 # Vectors find the subject, but confuse tools on the same resource. Those share their best cosine.
@@ -82,6 +83,8 @@ class EmbeddingSimilarity(Stage):
             np.maximum.at(best, families, deviations)
             deviations += _SHARED * (best[families] - deviations)
             points = (_POINTS + _POINTS_IN_DOUBT * _doubt(table)) * deviations
+        if table.is_chance_likeness:
+            points /= max(points.max() / _MOST_BY_CHANCE, 1)
         table.add(self.name, slice(len(table.tool_ids)), points * table.weight(self.name))
 
 

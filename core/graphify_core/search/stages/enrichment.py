@@ -13,11 +13,11 @@ from graphify_core.search.stages.text import best_first
 from graphify_core.search.table import ScoreTable
 
 _MOST_POINTS = 16.0  # a long request matches more words, but is no surer
-_LEAST_TO_JOIN = 2.0  # function words alone seldom reach this
+_LEAST_TO_JOIN = 1.0  # a word that most tools have gives less
 _CANDIDATES = 15  # for each clause
 
 
-class Enrichment(Stage):
+class EnrichmentMatch(Stage):
     """Finds and scores tools by their keywords and examples. Without any it does nothing."""
 
     name = "enrichment"

@@ -8,7 +8,7 @@ from graphify_core.search.stage import Stage
 from graphify_core.search.table import ScoreTable
 
 # The points for a tool of strength 1. The first three are chosen on recorded runs, which hold no
-# example of the others. Each of those is enough to pass every tool that it does not point to.
+# example of the others. Those are large enough to put their tools first.
 POINTS = {
     "earlier_turns": 6.0,
     "assistant_text": 26.0,

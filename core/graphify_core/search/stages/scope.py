@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from graphify_core.index.postings import Channel
+from graphify_core.index.query import Role
 from graphify_core.search.stage import Stage
 from graphify_core.search.stages.text import best_first
 from graphify_core.search.table import ScoreTable
@@ -33,11 +35,14 @@ class NamedScope(Stage):
     def score(self, table: ScoreTable) -> None:
         """Lift the best tool of the scopes that a clause surely names."""
         for number, scopes in enumerate(table.query.scopes):
-            sure = [scope.members for scope in scopes if scope.certainty >= SURE]
+            sure = [scope for scope in scopes if scope.certainty >= SURE]
             if not sure:
                 continue
-            scores = table.scores_on(number)
-            inside = np.logical_or.reduce(sure)[table.match.tool_ids]
+            match, scores = table.match, table.scores_on(number)
+            inside = np.logical_or.reduce([scope.members for scope in sure])[match.tool_ids]
+            if all(scope.is_modifier for scope in sure):
+                # "The postgres pod" is no request to Postgres, unless its tools share another word.
+                inside &= match.overlap[Role.WORD, Channel.PRESENT, number] > 1
             if inside.any() and not inside[scores.argmax()]:
                 best = int(np.where(inside, scores, -np.inf).argmax())
                 lift = (scores.max() - scores[best] + _LEAD) * min(table.weight(self.name), 1.0)
