@@ -1,12 +1,29 @@
 """A graph's OpenAPI operations as LangChain tools."""
 
+import base64
+import sys
+from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
-from graphify_core.executor import MAX_CHARS, Client, Result, Runner, runners_for
+from graphify_core.executor import (
+    MAX_CHARS,
+    Auth,
+    Client,
+    File,
+    Files,
+    Reshape,
+    Result,
+    Runner,
+    runners_for,
+)
 from graphify_core.graph import ToolGraph
+
+# What the model is given, and what only the application is.
+_Output = tuple[str | list[dict[str, Any]], dict[str, Any] | None]
 
 
 class _OperationTool(BaseTool):
@@ -15,17 +32,39 @@ class _OperationTool(BaseTool):
     # Private, so that no trace or repr reaches the client.
     _runner: Runner = PrivateAttr()
 
-    def _run(self, /, **arguments: Any) -> str:
-        return _text(self._runner.run(arguments))
+    def _run(self, /, **arguments: Any) -> _Output:
+        return _output(self._runner.run(arguments, _context()))
 
-    async def _arun(self, /, **arguments: Any) -> str:
-        return _text(await self._runner.arun(arguments))
+    async def _arun(self, /, **arguments: Any) -> _Output:
+        return _output(await self._runner.arun(arguments, _context()))
 
 
-def _text(result: Result) -> str:
+def _context() -> Any:
+    """Return the run's `context=`, or the call's config if the run has none."""
+    # LangGraph is not imported here, because these tools need only langchain-core.
+    runtimes = sys.modules.get("langgraph.runtime")
+    try:
+        context = runtimes and getattr(runtimes.get_runtime(), "context", None)
+    except (RuntimeError, KeyError):  # not in a graph
+        context = None
+    return ensure_config() if context is None else context
+
+
+def _output(result: Result) -> _Output:
     if result.is_error:
         raise ToolException(result.text)
-    return result.text
+    if result.file is None:
+        return result.text, None
+    if result.file.is_for_model:
+        return [{"type": "text", "text": result.text}, _block(result.file)], None
+    return result.text, _block(result.file)
+
+
+def _block(file: File) -> dict[str, Any]:
+    data = {"base64": base64.b64encode(file.content).decode(), "mime_type": file.media_type}
+    if file.is_image:
+        return {"type": "image", **data}
+    return {"type": "file", **data, "extras": {"filename": file.name}}
 
 
 def _tool(runner: Runner) -> BaseTool:
@@ -34,6 +73,7 @@ def _tool(runner: Runner) -> BaseTool:
         description=runner.description,
         args_schema=runner.parameters,
         handle_tool_error=True,
+        response_format="content_and_artifact",
     )
     tool._runner = runner
     return tool
@@ -46,10 +86,19 @@ def openapi_tools(
     read_only: bool = False,
     api: str | None = None,
     max_chars: int = MAX_CHARS,
+    strict: bool = False,
+    fixed: Mapping[str, Any] | None = None,
+    auth: Auth | None = None,
+    files: Files | None = None,
+    clients: Mapping[str, Client] | None = None,
+    reshape: Reshape | None = None,
+    media: bool = True,
 ) -> list[BaseTool]:
     """Return a tool for each operation, under its safe name, that sends through your client.
 
-    A call that fails gives a `ToolMessage` whose status is `error`.
+    A call that fails gives a `ToolMessage` whose status is `error`. An operation that cannot be
+    called is named in a warning. The context that a function is given is the run's `context=`, or
+    the call's `RunnableConfig` if there is none. Such a function may be async in an async run.
 
     Args:
         graph: A graph built from an OpenAPI description.
@@ -57,7 +106,18 @@ def openapi_tools(
             An `httpx.Client` serves sync and async calls, an `httpx.AsyncClient` only async ones.
         read_only: Leave out every operation whose method is not GET, HEAD, OPTIONS or QUERY.
         api: The title of the description to use, when the graph holds several.
-        max_chars: The most characters of a response to return. The rest is not read.
+        max_chars: The most characters of a response to return. JSON is cut by whole items.
+        strict: Give schemas that meet OpenAI's strict mode.
+        fixed: Arguments that the model neither sees nor sets: by name, a value or a function of
+            the context.
+        auth: A function of the context that returns one user's headers, or an `httpx.Auth`.
+        files: The bytes that the model may upload, by name, or a function of the context that
+            returns them.
+        clients: A client for each further server that operations name, by that server's URL.
+        reshape: A function of the `Tool` and a successful `httpx.Response`. It returns the text or
+            JSON data to show instead, or `None` to leave the reply alone.
+        media: Return images and PDFs as content blocks. Turn it off for OpenAI's chat completions,
+            which take only text from a tool.
 
     Raises:
         ArgumentError: An argument is wrong, or the graph has no operations.
@@ -66,5 +126,18 @@ def openapi_tools(
         >>> tools = openapi_tools(graph, httpx.Client(base_url="https://example.com/api/v1"))
         >>> create_agent(model, tools, middleware=[ToolSelectorMiddleware(tools, graph=graph)])
     """
-    runners = runners_for(graph, client, read_only=read_only, api=api, max_chars=max_chars)
+    runners = runners_for(
+        graph,
+        client,
+        read_only=read_only,
+        api=api,
+        max_chars=max_chars,
+        strict=strict,
+        fixed={} if fixed is None else fixed,
+        auth=auth,
+        files=files,
+        clients={} if clients is None else clients,
+        reshape=reshape,
+        media=media,
+    )
     return [_tool(runner) for runner in runners]

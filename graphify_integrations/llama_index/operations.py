@@ -1,10 +1,25 @@
 """A graph's OpenAPI operations as LlamaIndex tools."""
 
+import base64
+from collections.abc import Mapping
 from typing import Any
 
+from llama_index.core.base.llms.types import ContentBlock, DocumentBlock, ImageBlock, TextBlock
 from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
+from llama_index.core.workflow import Context
+from workflows.errors import WorkflowRuntimeError
 
-from graphify_core.executor import MAX_CHARS, Client, Result, Runner, runners_for
+from graphify_core.executor import (
+    MAX_CHARS,
+    Auth,
+    Client,
+    File,
+    Files,
+    Reshape,
+    Result,
+    Runner,
+    runners_for,
+)
 from graphify_core.graph import ToolGraph
 from graphify_integrations.llama_index.tools import metadata_of
 
@@ -28,13 +43,13 @@ class _OperationTool(AsyncBaseTool):
 
     def call(self, /, *values: Any, **named: Any) -> ToolOutput:
         arguments = self._by_name(values, named)
-        return self._output(arguments, self._runner.run(arguments))
+        return self._output(arguments, self._runner.run(arguments, _context()))
 
     __call__ = call
 
     async def acall(self, /, *values: Any, **named: Any) -> ToolOutput:
         arguments = self._by_name(values, named)
-        return self._output(arguments, await self._runner.arun(arguments))
+        return self._output(arguments, await self._runner.arun(arguments, _context()))
 
     def _by_name(self, values: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
         """LlamaIndex's `call_tool` passes a lone argument by position."""
@@ -42,13 +57,32 @@ class _OperationTool(AsyncBaseTool):
         return dict(zip(names, values, strict=False)) | named
 
     def _output(self, arguments: dict[str, Any], result: Result) -> ToolOutput:
+        blocks: list[ContentBlock] = [TextBlock(text=result.text)]
+        if result.file and result.file.is_for_model:
+            blocks.append(_block(result.file))
         return ToolOutput(
             tool_name=self._runner.tool.safe_name,
-            content=result.text,
+            blocks=blocks,
             raw_input={"kwargs": arguments},
-            raw_output=result.text,
+            raw_output=_block(result.file) if result.file else result.text,
             is_error=result.is_error,
         )
+
+
+def _context() -> Context | None:
+    """Return the `Context` of the agent or workflow whose step is running."""
+    try:
+        return Context.get_step_context()
+    except WorkflowRuntimeError:
+        return None
+
+
+def _block(file: File) -> ImageBlock | DocumentBlock:
+    # A block would decode raw bytes that happen to be valid base64.
+    data = base64.b64encode(file.content)
+    if file.is_image:
+        return ImageBlock(image=data, image_mimetype=file.media_type)
+    return DocumentBlock(data=data, document_mimetype=file.media_type, title=file.name)
 
 
 def openapi_tools(
@@ -58,10 +92,19 @@ def openapi_tools(
     read_only: bool = False,
     api: str | None = None,
     max_chars: int = MAX_CHARS,
+    strict: bool = False,
+    fixed: Mapping[str, Any] | None = None,
+    auth: Auth | None = None,
+    files: Files | None = None,
+    clients: Mapping[str, Client] | None = None,
+    reshape: Reshape | None = None,
+    media: bool = True,
 ) -> list[BaseTool]:
     """Return a tool for each operation, under its safe name, that sends through your client.
 
-    A call that fails gives a `ToolOutput` with `is_error` set.
+    A call that fails gives a `ToolOutput` with `is_error` set. An operation that cannot be called
+    is named in a warning. The context that a function is given is the run's `Context`, or `None`
+    outside a run. Such a function may be async, as it must be to read the context's store.
 
     Args:
         graph: A graph built from an OpenAPI description.
@@ -69,7 +112,17 @@ def openapi_tools(
             An `httpx.Client` serves sync and async calls, an `httpx.AsyncClient` only async ones.
         read_only: Leave out every operation whose method is not GET, HEAD, OPTIONS or QUERY.
         api: The title of the description to use, when the graph holds several.
-        max_chars: The most characters of a response to return. The rest is not read.
+        max_chars: The most characters of a response to return. JSON is cut by whole items.
+        strict: Give schemas that meet OpenAI's strict mode.
+        fixed: Arguments that the model neither sees nor sets: by name, a value or a function of
+            the context.
+        auth: A function of the context that returns one user's headers, or an `httpx.Auth`.
+        files: The bytes that the model may upload, by name, or a function of the context that
+            returns them.
+        clients: A client for each further server that operations name, by that server's URL.
+        reshape: A function of the `Tool` and a successful `httpx.Response`. It returns the text or
+            JSON data to show instead, or `None` to leave the reply alone.
+        media: Return images and PDFs as content blocks.
 
     Raises:
         ArgumentError: An argument is wrong, or the graph has no operations.
@@ -78,5 +131,18 @@ def openapi_tools(
         >>> tools = openapi_tools(graph, httpx.Client(base_url="https://example.com/api/v1"))
         >>> retriever = GraphifyObjectRetriever.from_tools(tools, graph=graph)
     """
-    runners = runners_for(graph, client, read_only=read_only, api=api, max_chars=max_chars)
+    runners = runners_for(
+        graph,
+        client,
+        read_only=read_only,
+        api=api,
+        max_chars=max_chars,
+        strict=strict,
+        fixed={} if fixed is None else fixed,
+        auth=auth,
+        files=files,
+        clients={} if clients is None else clients,
+        reshape=reshape,
+        media=media,
+    )
     return [_OperationTool(runner) for runner in runners]

@@ -1,12 +1,15 @@
 """The request body: JSON, a form, multipart, or the text that the model gave."""
 
+import base64
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from graphify_core.executor.checks import ArgumentValues, RefusedError
+from graphify_core.executor.arguments.uploads import Upload
+from graphify_core.executor.refusal import RefusedError
 from graphify_core.executor.styles import (
+    ArgumentValues,
     Escape,
     Pair,
     as_content,
@@ -16,7 +19,18 @@ from graphify_core.executor.styles import (
     to_text,
     wire_name,
 )
-from graphify_core.model.operation import FORM, MULTIPART, Argument, Operation, bare_type
+from graphify_core.model.operation import (
+    BINARY,
+    FORM,
+    JSON_PATCH,
+    MERGE_PATCH,
+    MULTIPART,
+    Argument,
+    Operation,
+    bare_type,
+    is_json,
+    is_json_sequence,
+)
 
 # A field's name, then its file name, content and media type, as httpx takes them.
 Part = tuple[str, tuple[str | None, bytes, str | None]]
@@ -32,7 +46,7 @@ class Body:
 
 
 def write_body(operation: Operation, given: ArgumentValues) -> Body:
-    """Write the arguments that belong in the body. A file's value is its text, never a path.
+    """Write the arguments that belong in the body. A file is its text or its bytes, never a path.
 
     Raises:
         RefusedError: The body cannot be written in the operation's media type.
@@ -43,9 +57,16 @@ def write_body(operation: Operation, given: ArgumentValues) -> Body:
         return Body()
     media_type, kind = operation.content_type, bare_type(operation.content_type)
     data = whole[0][1] if whole else {wire_name(argument): value for argument, value in fields}
+    if isinstance(data, Upload | bytes):
+        return Body(media_type, _content(data))
     is_raw = bool(whole) and whole[0][0].is_file and isinstance(data, str)
-    if "json" in kind and not is_raw:
-        return Body(media_type, to_json(data).encode())
+    if is_json(kind) and not is_raw:
+        # A JSON Patch is an array of steps, so an object can only be a merge patch.
+        is_merge = kind == JSON_PATCH and operation.method == "PATCH" and isinstance(data, dict)
+        return Body(MERGE_PATCH if is_merge else media_type, to_json(_in_base64(data)).encode())
+    if is_json_sequence(kind) and isinstance(data, dict | list):
+        start = "\x1e" if kind.endswith("json-seq") else ""
+        return Body(media_type, "".join(f"{start}{to_json(x)}\n" for x in _each(data)).encode())
     if kind in (FORM, MULTIPART) and isinstance(data, dict):
         if whole:
             fields = [(Argument(key, "body"), value) for key, value in data.items()]
@@ -55,8 +76,25 @@ def write_body(operation: Operation, given: ArgumentValues) -> Body:
     return Body(media_type, to_text(data).encode() if whole else b"")
 
 
+def _content(file: Any) -> bytes:
+    if isinstance(file, Upload):
+        return file.content
+    return file if isinstance(file, bytes) else to_text(file).encode()
+
+
+def _in_base64(value: Any) -> Any:
+    """Return a value with its files as base64 text, which is how JSON and forms hold bytes."""
+    if isinstance(value, Upload | bytes):
+        return base64.b64encode(_content(value)).decode()
+    if isinstance(value, dict):
+        return {key: _in_base64(each) for key, each in value.items()}
+    return [_in_base64(each) for each in value] if isinstance(value, list) else value
+
+
 def _form(media_type: str, fields: ArgumentValues) -> Body:
-    found = [pair for each, value in fields for pair in _field(each, value, escape_for(each))]
+    found = [
+        pair for each, value in fields for pair in _field(each, _in_base64(value), escape_for(each))
+    ]
     return Body(media_type, "&".join(map("=".join, found)).encode())
 
 
@@ -80,7 +118,9 @@ def _each(value: Any) -> list[Any]:
 def _multipart(fields: ArgumentValues) -> Body:
     # The header is written here because a client's own Content-Type would win over httpx's.
     boundary = secrets.token_hex(16)
-    parts = [part for argument, value in fields for part in _parts(argument, value)]
+    # A server that streams an upload needs the other fields before the file.
+    in_order = sorted(fields, key=lambda field: field[0].is_file)
+    parts = [part for argument, value in in_order for part in _parts(argument, value)]
     empty = None if parts else f"--{boundary}--\r\n".encode()
     return Body(f"{MULTIPART}; boundary={boundary}", empty, parts or None)
 
@@ -93,8 +133,14 @@ def _parts(argument: Argument, value: Any) -> Iterator[Part]:
     stated = argument.content_type.partition(",")[0].strip()
     stated = "" if "*" in stated else stated
     for item in _each(value):
-        if argument.is_file:
-            yield name, (name, to_text(item).encode(), stated or "application/octet-stream")
+        if isinstance(item, Upload):
+            is_known = item.media_type != BINARY
+            yield name, (item.name, item.content, item.media_type if is_known else stated or BINARY)
+        elif argument.is_file or isinstance(item, bytes):
+            yield name, (name, _content(item), stated or BINARY)
         else:
             media_type = stated or ("application/json" if isinstance(item, dict | list) else "")
-            yield name, (None, as_content(item, media_type).encode(), media_type or None)
+            yield (
+                name,
+                (None, as_content(_in_base64(item), media_type).encode(), media_type or None),
+            )

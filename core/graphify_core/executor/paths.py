@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
-from graphify_core.executor.checks import ArgumentValues, RefusedError
-from graphify_core.executor.styles import escape_for, expand, wire_name
+from graphify_core.executor.refusal import RefusedError
+from graphify_core.executor.styles import ArgumentValues, escape_for, expand, wire_name
 from graphify_core.model.operation import PLACEHOLDER, Operation
 
 _SEPARATOR = re.compile(r"[/\\]")
@@ -47,6 +47,16 @@ def fill_path(
         raise RefusedError("the operation's path leads out of the API.")
     _refuse_other_operations(operation, segments, others if texts else ())
     return "/" + path.lstrip("/"), query
+
+
+def path_problem(operation: Operation) -> str:
+    """Say why no request can be made from an operation's path; empty if one can."""
+    names = {wire_name(each) for each in operation.arguments if each.location == "path"}
+    if not names.issuperset(PLACEHOLDER.findall(operation.path.partition("#")[0])):
+        return "their path has a placeholder that no argument fills"
+    if any(".." in _segments(path) for path in (operation.path, *operation.servers)):
+        return "their path leads out of the API"
+    return ""
 
 
 def _refuse_other_operations(

@@ -7,9 +7,17 @@ from urllib.parse import unquote
 import httpx
 
 from graphify_core.executor.body import write_body
-from graphify_core.executor.checks import ArgumentValues, RefusedError
 from graphify_core.executor.paths import fill_path
-from graphify_core.executor.styles import as_content, escape, escape_for, expand, pairs, wire_name
+from graphify_core.executor.refusal import RefusedError
+from graphify_core.executor.styles import (
+    ArgumentValues,
+    as_content,
+    escape,
+    escape_for,
+    expand,
+    pairs,
+    wire_name,
+)
 from graphify_core.model.operation import FORM, Argument, Operation, bare_type, is_client_header
 
 Client = httpx.Client | httpx.AsyncClient
@@ -30,9 +38,13 @@ def is_set_by(client: Client, location: str, name: str) -> bool:
 
 
 def build_request(
-    client: Client, operation: Operation, given: ArgumentValues, others: Iterable[Operation]
+    client: Client,
+    base_url: httpx.URL,
+    operation: Operation,
+    given: ArgumentValues,
+    others: Iterable[Operation],
 ) -> httpx.Request:
-    """Return the request, under the client's base URL and with its headers, query and cookies.
+    """Return the request, under a base URL and with the client's headers, query and cookies.
 
     Raises:
         RefusedError: A value would change the route, or set what only the client may set.
@@ -42,15 +54,20 @@ def build_request(
     headers = _headers(client, given)
     if body.content_type:
         headers["Content-Type"] = body.content_type
+    if operation.accept and client.headers.get("Accept", "*/*") == "*/*":
+        headers["Accept"] = operation.accept
+    if client.headers.get("Accept-Encoding") != "identity":
+        headers["Accept-Encoding"] = "gzip"  # the reply is unpacked here, within a size limit
+    base = base_url.raw_path.partition(b"?")[0].rstrip(b"/")
+    url = base_url.copy_with(raw_path=base + path.encode())
     request = client.build_request(
-        operation.method, "", headers=headers, content=body.content, files=body.parts
+        operation.method, url, headers=headers, content=body.content, files=body.parts
     )
     # The query is set afterwards, because httpx would write it again in its own style.
     own = [*_named(client, operation, given, "query"), *_whole_query(client, given)]
     query = "&".join(filter(None, [fixed_query, *own, str(client.params)]))
-    base = client.base_url.raw_path.partition(b"?")[0].rstrip(b"/")
     target = f"{path}?{query}" if query else path
-    request.url = client.base_url.copy_with(raw_path=base + target.encode())
+    request.url = base_url.copy_with(raw_path=base + target.encode())
     if cookies := _named(client, operation, given, "cookie"):
         request.headers["Cookie"] = "; ".join([*request.headers.get_list("Cookie"), *cookies])
     return request

@@ -10,6 +10,7 @@ from graphify_core.model.operation import Argument
 
 Escape = Callable[[str], str]
 Pair = tuple[str, str]
+ArgumentValues = list[tuple[Argument, Any]]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 # What `allowReserved` leaves unescaped. Characters that would end the value are still escaped.
@@ -79,6 +80,8 @@ def pairs(argument: Argument, value: Any, encode: Escape) -> list[Pair]:
     items = _items(value, encode)
     if explodes if argument.explode is None else argument.explode:
         return [(item[0] if isinstance(value, dict) else name, item[-1]) for item in items]
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        return [(name, encode(to_json(value)))]  # no style is defined for it
     return [(name, _joined(argument, value, encode))] if items else []
 
 

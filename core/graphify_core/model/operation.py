@@ -11,7 +11,12 @@ Location = Literal["path", "query", "querystring", "header", "cookie", "body", "
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
+JSON = "application/json"
+JSON_PATCH = "application/json-patch+json"
+MERGE_PATCH = "application/merge-patch+json"
+BINARY = "application/octet-stream"
 
+_JSON_SEQUENCE = re.compile(r"ndjson|jsonl|json-seq|json-lines|stream\+json")
 _CLIENT_HEADER = re.compile(
     r"accept|content-(type|length)|transfer-encoding|connection|host|cookie|(x-)?token"
     r"|forwarded|x-forwarded-.*|x-(http-)?method(-override)?|x-(original|rewrite)-ur[il]"
@@ -28,6 +33,21 @@ def is_client_header(name: str) -> bool:
 def bare_type(media_type: str) -> str:
     """Return a media type in lower case, without its parameters."""
     return media_type.partition(";")[0].strip().lower()
+
+
+def is_json(media_type: str) -> bool:
+    """Tell whether a media type holds one JSON value."""
+    return "json" in bare_type(media_type) and not is_json_sequence(media_type)
+
+
+def is_json_sequence(media_type: str) -> bool:
+    """Tell whether a media type holds JSON values one after another, as JSON Lines does."""
+    return _JSON_SEQUENCE.search(bare_type(media_type)) is not None
+
+
+def has_fields(media_type: str) -> bool:
+    """Tell whether a body of this media type is written from an object's fields."""
+    return is_json(media_type) or bare_type(media_type) in (FORM, MULTIPART)
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +88,11 @@ class Operation(Model):
         arguments: One entry for each property of `Tool.parameters`.
         content_type: The media type of the request body, if there is one.
         body_required: Whether a body must be sent even when no argument goes into it.
-        base_path: What the description puts between the host and `path`, such as `/api/v1`.
+        accept: The `Accept` header that asks for a response of a declared media type.
+        client_headers: The required headers that no model may set, such as `X-Auth-Token`.
+        base_path: The path of the API's server, such as `/api/v1`.
+        servers: The operation's own servers, if they are not the API's. One on the API's origin
+            is only a path, and any other is a whole URL.
         api: The title of the description, which tells the APIs of one graph apart.
     """
 
@@ -78,5 +102,8 @@ class Operation(Model):
     arguments: tuple[Argument, ...] = ()
     content_type: str = ""
     body_required: bool = False
+    accept: str = ""
+    client_headers: tuple[str, ...] = ()
     base_path: str = ""
+    servers: tuple[str, ...] = ()
     api: str = ""

@@ -1,8 +1,10 @@
 """One described operation, run against a mock transport."""
 
+import json
+
 import httpx
 
-from graphify_core.executor import MAX_CHARS, runners_for
+from graphify_core.executor import runners_for
 from graphify_core.ingest.sources import catalog_from_tools
 from graphify_integrations import ToolGraph
 
@@ -32,21 +34,32 @@ class Api:
         self.sent, self.answer = [], answer or (lambda _: httpx.Response(200, text="ok"))
         self.settings = {"base_url": BASE, "transport": httpx.MockTransport(self.handle)}
         self.settings.update(client)
+        self.options = {}
         self.client = httpx.Client(**self.settings)
 
     def handle(self, request):
         self.sent.append(request)
         return self.answer(request)
 
-    def runner(self, client=None, max_chars=MAX_CHARS):
-        options = {"read_only": False, "api": None, "max_chars": max_chars}
-        runners = runners_for(self.graph, client or self.client, **options)
+    def using(self, **options):
+        """Give every later runner these options of `openapi_tools`."""
+        self.options = options
+        return self
+
+    def runner(self, client=None, **options):
+        runners = runners_for(self.graph, client or self.client, **self.options | options)
         return next(runner for runner in runners if runner.tool.name == "op")
 
     def request(self, /, **arguments):
         result = self.runner().run(arguments)
         assert not result.is_error, result.text
         return self.sent[-1]
+
+    def json(self, /, **arguments):
+        return json.loads(self.request(**arguments).content)
+
+    def fields(self):
+        return self.runner().parameters["properties"]
 
     def target(self, /, **arguments):
         return self.request(**arguments).url.raw_path.decode().removeprefix("/v1")

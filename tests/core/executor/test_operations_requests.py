@@ -71,6 +71,11 @@ def test_scalars_nulls_and_content():
     assert api.request(j={"k": ["é"]}).url.params["j"] == '{"k":["é"]}'
 
 
+def test_a_list_of_objects_in_one_query_value_is_json():
+    api = Api("/a", parameter("f", "query", explode=False))
+    assert api.request(f=[{"a": 1}, {"b": 2}]).url.params["f"] == '[{"a":1},{"b":2}]'
+
+
 def test_a_whole_query_string():
     declared = {"name": "q", "in": "querystring", "content": {FORM: {"schema": {"type": "object"}}}}
     api = Api("/a", declared, client={"params": {"key": "k"}})
@@ -189,6 +194,7 @@ def test_any_text_arrives_as_itself_or_is_refused():
     check()
 
 
+@pytest.mark.filterwarnings("ignore:These operations will fail")
 def test_what_the_client_sets_is_not_offered_and_cannot_be_overridden():
     owned = ("Host", "Authorization", "X-HTTP-Method-Override", "X-Tenant")
     api = Api(

@@ -10,7 +10,6 @@ from llama_index.core.tools.calling import call_tool
 from mock_api import BASE, Api, body, graph_of, parameter
 from obedient_agents import LangChainConversation, LlamaIndexConversation
 
-from graphify_core.executor import runners_for
 from graphify_integrations import ArgumentError, ToolGraph, langchain, llama_index
 
 both = pytest.mark.parametrize(
@@ -99,6 +98,15 @@ def test_field_case_12_each_api_of_a_graph_gets_its_own_client(adapter, client, 
         (lambda: {"graph": ToolGraph.from_tools([{"name": "a"}])}, "no OpenAPI operations"),
         (lambda: {"read_only": "no"}, "read_only"),
         (lambda: {"max_chars": 0}, "max_chars"),
+        (lambda: {"strict": "yes"}, "strict"),
+        (lambda: {"fixed": ["orderId"]}, "fixed must be a dict"),
+        (lambda: {"fixed": {"order_id": 7}}, "Did you mean 'orderId'"),
+        (lambda: {"fixed": {"orderId": None}}, "is empty"),
+        (lambda: {"fixed": {"orderId": lambda: 7}}, r"function of \(context\)"),
+        (lambda: {"auth": {"Authorization": "x"}}, r"function of \(context\)"),
+        (lambda: {"files": "/srv/uploads"}, "maps names to bytes"),
+        (lambda: {"reshape": lambda response: 1}, r"function of \(tool, response\)"),
+        (lambda: {"clients": {"https://b.test": httpx.Client()}}, "no base URL"),
     ],
 )
 def test_a_bad_argument_is_named(adapter, commerce, client, change, message):
@@ -124,23 +132,3 @@ def test_llama_index_passes_a_lone_argument_by_position():
     api = Api("/a/{id}", parameter("id", "path"))
     assert call_tool(llama_index.openapi_tools(api.graph, api.client)[0], {"id": 7}).content == "ok"
     assert api.sent[0].url.path == "/v1/a/7"
-
-
-def sample(schema):
-    schema = schema.get("anyOf", [schema])[0] if "type" not in schema else schema
-    kind = schema.get("type", "string")
-    kind = kind if isinstance(kind, str) else kind[0]
-    return {"integer": 1, "boolean": True, "array": ["x"], "object": {"zz": "x"}}.get(kind, "x")
-
-
-@pytest.mark.parametrize(
-    "name", ["catalogs/kubernetes.json", "catalogs/stripe.yaml", "suites/box/openapi.json"]
-)
-def test_every_operation_of_a_real_api_converts_and_is_sent(shared, client, name):
-    graph = ToolGraph.from_url(shared / name)
-    safe_names = [tool.safe_name for tool in graph.tools.values()]
-    for adapter in (langchain, llama_index):
-        assert names(adapter.openapi_tools(graph, client)) == safe_names
-    for runner in runners_for(graph, client, read_only=False, api=None, max_chars=100):
-        values = {key: sample(schema) for key, schema in runner.parameters["properties"].items()}
-        assert runner.run(values).text == "HTTP 204 No Content", runner.tool.name

@@ -5,25 +5,35 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from graphify_core.ingest.sources.keywords import types_of
+from graphify_core.ingest.sources.body_fields import body_fields
+from graphify_core.ingest.sources.keywords import is_open, types_of
+from graphify_core.ingest.sources.media_types import body_type, concrete_types, preferred_type
 from graphify_core.ingest.sources.names import distinct_names, safe_choices
 from graphify_core.ingest.sources.references import Resolver, Schema
-from graphify_core.ingest.sources.schemas import FOR_OPERATIONS, Inliner, is_read_only, required_of
+from graphify_core.ingest.sources.schemas import FOR_OPERATIONS, Inliner
+from graphify_core.ingest.sources.subtypes import Subtypes
 from graphify_core.ingest.sources.values import as_flag, as_list, as_mapping, as_name, as_names
+from graphify_core.ingest.sources.xml_outline import xml_outline
 from graphify_core.model.operation import (
+    BINARY,
     FORM,
+    JSON,
     MULTIPART,
     PLACEHOLDER,
     Argument,
     Location,
     Operation,
     bare_type,
+    has_fields,
     is_client_header,
+    is_json,
 )
 
 _DEFAULT_STYLES = {"path": "simple", "header": "simple"}
 _COLLECTION_STYLES = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie", "body", "formdata")
+# Headers that every request gets from the executor or from httpx.
+_ALWAYS_SENT = ("accept", "content-type", "content-length", "host", "connection")
 # Anthropic's rule for the keys of `properties`, the strictest that is published as a pattern.
 _SAFE_PROPERTY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
@@ -44,18 +54,7 @@ class _BodyInputs:
     inputs: tuple[_Input, ...] = ()
     content_type: str = ""
     required: bool = False
-
-
-def preferred_type(media_types: Any) -> str:
-    """Choose the media type that is easiest to write from a model's JSON."""
-
-    def rank(media_type: str) -> int:
-        bare = bare_type(media_type)
-        tests = (bare == "application/json", "json" in bare, bare == FORM, bare == MULTIPART)
-        in_order = (*tests, "*" in bare)
-        return in_order.index(True) if any(in_order) else len(in_order)
-
-    return min(as_names(list(media_types)), key=rank, default="")
+    extra_fields: Any = None  # the schema of the fields that an open body does not list
 
 
 class ArgumentReader:
@@ -64,7 +63,8 @@ class ArgumentReader:
     def __init__(self, spec: Mapping[str, Any], resolver: Resolver) -> None:
         self._spec = spec
         self._resolver = resolver
-        self._inliner = Inliner(resolver, FOR_OPERATIONS)
+        self._subtypes = Subtypes(spec, resolver)
+        self._inliner = Inliner(resolver, FOR_OPERATIONS, self._subtypes)
         self._inputs: dict[int, tuple[Schema, _Input]] = {}
         self._note = resolver.report.note
         components = resolver.mapping(spec.get("components"))
@@ -101,13 +101,39 @@ class ArgumentReader:
             {found.argument.name: found.schema for found in inputs},
             [found.argument.name for found in inputs if found.required],
         )
+        if body.extra_fields is not None:
+            extra = self._inliner.inline({"": body.extra_fields})[""]
+            parameters["additionalProperties"] = extra or True
         return parameters, Operation(
             method=method,
             path=path,
             arguments=tuple(found.argument for found in inputs),
-            content_type=body.content_type,
+            content_type=self._content_type(declared, body),
             body_required=body.required,
+            accept=self._stated_type(declared, "accept"),
+            client_headers=tuple(
+                as_name(parameter["name"])
+                for (location, name), parameter in declared.items()
+                if location == "header" and as_flag(parameter.get("required"))
+                if self._is_set_by_client(location, name) and name not in _ALWAYS_SENT
+            ),
         )
+
+    def _content_type(self, declared: Mapping[tuple[str, str], Schema], body: _BodyInputs) -> str:
+        """Prefer a `Content-Type` parameter's value, where the body is written the same way."""
+        stated, chosen = self._stated_type(declared, "content-type"), body.content_type
+        is_alike = (
+            is_json(stated) if is_json(chosen) else chosen == BINARY and not has_fields(stated)
+        )
+        return stated if stated and is_alike else chosen
+
+    def _stated_type(self, declared: Mapping[tuple[str, str], Schema], header: str) -> str:
+        """Return the media type in a header parameter, where some APIs give their version."""
+        if (parameter := declared.get(("header", header))) is None:
+            return ""
+        schema = self._resolver.merged(parameter.get("schema") or parameter)
+        values = [schema.get("default"), schema.get("const"), *as_list(schema.get("enum"))]
+        return preferred_type(concrete_types(as_names(values)))
 
     def _declared(self, owner: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], Schema]]:
         for node in as_list(self._resolver.follow(owner.get("parameters"))):
@@ -138,7 +164,15 @@ class ArgumentReader:
             form = as_name(parameter.get("collectionFormat"))
             encoding |= {"style": _COLLECTION_STYLES.get(form), "explode": form == "multi"}
         argument = self._argument(as_name(parameter["name"]), location, encoding, schema)
-        return _Input(argument, _described(schema, parameter), as_flag(parameter.get("required")))
+        if schema is not parameter:
+            schema = _annotated(schema, {**parameter, "example": self._example(media or parameter)})
+        return _Input(argument, schema, as_flag(parameter.get("required")))
+
+    def _example(self, owner: Schema) -> Any:
+        """Return the example of a parameter or media type, or the first of its named ones."""
+        named = self._resolver.mapping(owner.get("examples")).values()
+        first = self._resolver.mapping(next(iter(named), None))
+        return owner.get("example", first.get("dataValue", first.get("value")))
 
     def _argument(self, name: str, location: Location, encoding: Schema, node: Any) -> Argument:
         default = _DEFAULT_STYLES.get(location, "form")
@@ -187,12 +221,14 @@ class ArgumentReader:
             return _BodyInputs(fields, MULTIPART if multipart else FORM)
         for (location, _), parameter in reversed(list(declared.items())):
             if location == "body":
-                content = {preferred_type(consumes) or "application/json": parameter}
+                content = dict.fromkeys(consumes or [JSON], parameter)
                 return self._body({**parameter, "content": content})
         return _BodyInputs()
 
     def _body(self, body: Schema) -> _BodyInputs:
-        media_type, media = self._media(body)
+        content = self._resolver.mapping(body.get("content"))
+        media_type = body_type(content, self._resolver)
+        media = self._resolver.mapping(content.get(media_type))
         if not media_type:
             if "schema" in body:
                 self._note("the request body's schema is not under a media type; left out")
@@ -200,34 +236,38 @@ class ArgumentReader:
         node, required = media.get("schema"), as_flag(body.get("required"))
         schema = self._resolver.merged(node)
         if "*" in media_type:
-            media_type = "application/octet-stream" if self._is_file(node) else "application/json"
-        has_fields = "json" in media_type.lower() or bare_type(media_type) in (FORM, MULTIPART)
-        if has_fields and as_mapping(schema.get("properties")) and "object" in types_of(schema):
-            return _BodyInputs(tuple(self._fields(node, media)), media_type, required)
+            media_type = BINARY if self._is_file(node) else JSON
+        has_properties = as_mapping(schema.get("properties")) and "object" in types_of(schema)
+        if has_fields(media_type) and has_properties:
+            return self._fields(node, media, _BodyInputs((), media_type, required))
         if schema.get("additionalProperties") is False and not schema.get("properties"):
             return _BodyInputs((), media_type, required) if required else _BodyInputs()
-        whole = _described(node if has_fields or node else {"type": "string"}, body)
+        whole = _annotated(node if has_fields(media_type) or node else {"type": "string"}, body)
+        if "xml" in bare_type(media_type) and {"object", "array"} & set(types_of(schema)):
+            whole = {"type": "string", "description": xml_outline(node, self._resolver)}
         argument = self._argument("body", "whole_body", {}, node)
         return _BodyInputs((_Input(argument, whole, required),), media_type, required)
 
-    def _fields(self, node: Any, media: Mapping[str, Any]) -> Iterator[_Input]:
-        properties = self._resolver.merged(node, alternatives=True)["properties"]
-        required = set(required_of(self._resolver.merged(node), properties))
+    def _fields(self, node: Any, media: Mapping[str, Any], body: _BodyInputs) -> _BodyInputs:
+        """Return the body with one input for each of its fields."""
+        fields, required, variants = body_fields(node, self._resolver, self._subtypes)
         encodings = as_mapping(media.get("encoding"))
-        self._resolver.report.spend(len(properties))
-        for name, schema in properties.items():
-            if name != "" and not is_read_only(self._resolver, schema):
-                encoding = as_mapping(encodings.get(name))
-                argument = self._argument(str(name), "body", encoding, schema)
-                if not encoding.keys().isdisjoint(("style", "explode", "allowReserved")):
-                    argument = replace(argument, style=argument.style or "form", content_type="")
-                yield _Input(argument, schema, name in required)
+        inputs = []
+        for name, schema in fields.items():
+            encoding = as_mapping(encodings.get(name))
+            argument = self._argument(name, "body", encoding, schema)
+            if not encoding.keys().isdisjoint(("style", "explode", "allowReserved")):
+                argument = replace(argument, style=argument.style or "form", content_type="")
+            inputs.append(_Input(argument, schema, name in required))
+        extra = (as_mapping(each.get("additionalProperties")) for each in variants if is_open(each))
+        return replace(body, inputs=tuple(inputs), extra_fields=next(extra, None))
 
 
-def _described(schema: Any, owner: Schema) -> Any:
-    """Put the description of a parameter or body on its schema."""
-    own = {key: owner[key] for key in ("description", "deprecated") if owner.get(key)}
-    return {**own, "allOf": [schema]} if own and schema is not owner else schema
+def _annotated(schema: Any, owner: Schema) -> Any:
+    """Put what a parameter or body says about its value on its schema."""
+    keys = ("description", "deprecated", "example", "x-nullable")
+    own = {key: owner[key] for key in keys if owner.get(key)}
+    return {**own, "allOf": [schema]} if own else schema
 
 
 def _named(inputs: list[_Input]) -> list[_Input]:

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from graphify_core.ingest.sources.references import ALTERNATIVES, Schema
@@ -43,6 +43,7 @@ _SUBSCHEMAS: dict[str, Callable[[Any], Iterable[Any]]] = {
 # A larger schema is cut down by `Inliner`. These limits also stop at a dict that contains itself.
 _MAX_AS_IS_DEPTH = 30
 _MAX_AS_IS_NODES = 10_000
+_MAX_EXAMPLE_CHARS = 80
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,20})(\.[0-9]{1,20})?")
 _to_json = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
 
@@ -139,10 +140,39 @@ def types_of(schema: Schema) -> list[str]:
     return list(dict.fromkeys(filter(None, names))) or implied
 
 
+def is_nullable(schema: Schema) -> bool:
+    """Tell whether a schema allows null in the way of OpenAPI 3.0, or of Swagger 2's extension."""
+    return as_flag(schema.get("nullable")) or as_flag(schema.get("x-nullable"))
+
+
+def is_open(schema: Schema) -> bool:
+    """Tell whether a schema says that an object may have fields besides those that it lists."""
+    extra = schema.get("additionalProperties")
+    return extra is True or isinstance(extra, Mapping) or bool(schema.get("patternProperties"))
+
+
+def example_of(schema: Schema) -> list[Any]:
+    """Return a list of the schema's first short example, or an empty list."""
+    listed = schema.get("examples")
+    found = [schema.get("example"), schema.get("x-example")]
+    found += listed[:3] if isinstance(listed, list) else ()
+    return [each for each in found if _is_short(each)][:1]
+
+
+def _is_short(example: Any) -> bool:
+    """Check the structure first, because writing out a YAML alias can take long."""
+    items = example.values() if isinstance(example, dict) else as_list(example)
+    if not 0 < len(items) <= _MAX_EXAMPLE_CHARS or example == "":
+        return False
+    if any(isinstance(each, dict | list) or len(str(each)) > _MAX_EXAMPLE_CHARS for each in items):
+        return False
+    return 0 < (json_size(example) or 0) <= _MAX_EXAMPLE_CHARS
+
+
 def constraints_of(schema: Schema) -> dict[str, Any]:
     """Return the type and the valid constraints of a schema, as JSON Schema 2020-12."""
     types = types_of(schema)
-    if types and "null" not in types and as_flag(schema.get("nullable")):
+    if types and "null" not in types and is_nullable(schema):
         types.append("null")
     kept: dict[str, Any] = {"type": types if types[1:] else types[0]} if types else {}
     for key in filter(_CONSTRAINTS.__contains__, schema):

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from graphify_core.ingest.sources.arguments import ArgumentReader, preferred_type
+from graphify_core.ingest.sources.arguments import ArgumentReader
 from graphify_core.ingest.sources.document import Document
+from graphify_core.ingest.sources.media_types import accept_header, preferred_type
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count
 from graphify_core.ingest.sources.names import assign_safe_names, digest, distinct_names, slug
 from graphify_core.ingest.sources.outline import Outliner
 from graphify_core.ingest.sources.references import LoadReport, Resolver
+from graphify_core.ingest.sources.servers import Servers
 from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog
@@ -25,7 +27,6 @@ _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace",
 _PATH_ITEM_KEYS = ("summary", "description", "servers", "parameters", "additionalOperations")
 _METHOD_NAME = re.compile(r"[A-Za-z][A-Za-z-]*")
 _VERSION = re.compile(r"[23]|(2\.0|3\.[0-2])(\..*)?")
-_HOST = re.compile(r"^[^/]*//[^/]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,10 @@ class _Endpoint:
     @property
     def operation_id(self) -> str:
         return as_name(self.operation.get("operationId"))
+
+    @property
+    def servers(self) -> Any:
+        return self.operation.get("servers") or self.item.get("servers")
 
     def name_choices(self) -> list[str]:
         """Return names from the preferred to the most specific, such as `get_pets_by_id`."""
@@ -96,7 +101,8 @@ class _Description:
             self._report.note("the operations under x-ms-paths are left out")
         self._resolver.check_components()
         names = distinct_names([endpoint.name_choices() for endpoint in endpoints])
-        tools = [self._tool(*pair) for pair in zip(endpoints, names, strict=True)]
+        servers = Servers(self._spec, [endpoint.servers for endpoint in endpoints], self._report)
+        tools = [self._tool(*pair, servers) for pair in zip(endpoints, names, strict=True)]
         edges = tuple(dict.fromkeys(self._links(endpoints, tools)))
         return Catalog(assign_safe_names(tools), edges, tuple(self._report.notices))
 
@@ -147,7 +153,7 @@ class _Description:
             else:
                 self._skip(path[:200], f"{key!r} is not an HTTP method")
 
-    def _tool(self, endpoint: _Endpoint, name: str) -> Tool:
+    def _tool(self, endpoint: _Endpoint, name: str, servers: Servers) -> Tool:
         self._report.place = str(endpoint)
         operation, given = endpoint.operation, endpoint.operation_id
         if name != given:
@@ -163,7 +169,14 @@ class _Description:
             description = self._resolver.text(endpoint.item.get("description"))
         tags = as_names(self._resolver.follow(operation.get("tags")))
         self._report.spend(len(tags), len(name) + len(summary) + len(description))
-        http = http.model_copy(update={"base_path": self._base_path(endpoint), "api": self._title})
+        http = http.model_copy(
+            update={
+                "accept": http.accept or self._accept(operation),
+                "base_path": servers.base_path,
+                "servers": servers.own(endpoint.servers),
+                "api": self._title,
+            }
+        )
         return Tool(
             name=name,
             safe_name=name,
@@ -177,17 +190,12 @@ class _Description:
             metadata=ToolMetadata(openapi=http),
         )
 
-    def _base_path(self, endpoint: _Endpoint) -> str:
-        owners = (endpoint.operation, endpoint.item, self._spec)
-        servers = next((owner["servers"] for owner in owners if owner.get("servers")), None)
-        server = as_mapping(servers[0] if isinstance(servers, list) else servers)
-        variables = as_mapping(server.get("variables"))
-        url = PLACEHOLDER.sub(
-            lambda found: as_name(as_mapping(variables.get(found[1])).get("default"))[:200],
-            as_name(server.get("url") or self._spec.get("basePath"))[:2000],
-        )
-        path = _HOST.sub("", url).partition("?")[0].rstrip("/")
-        return path if path.startswith("/") else ""
+    def _accept(self, operation: Mapping[str, Any]) -> str:
+        declared = as_names(operation.get("produces", self._spec.get("produces")))
+        for response in self._responses(operation):
+            declared += as_names(list(self._resolver.mapping(response.get("content"))))
+        self._report.spend(len(declared))
+        return accept_header(declared)
 
     def _responses(self, operation: Mapping[str, Any]) -> list[Mapping[str, Any]]:
         """Return the success responses, lowest status first, or else the `default` one."""

@@ -8,15 +8,20 @@ from typing import Any
 from graphify_core.ingest.sources.document import Document
 from graphify_core.ingest.sources.keywords import (
     constraints_of,
+    example_of,
+    is_nullable,
+    is_open,
     is_usable_as_is,
     json_size,
     types_of,
 )
 from graphify_core.ingest.sources.references import ALTERNATIVES, LoadReport, Resolver, Schema
+from graphify_core.ingest.sources.subtypes import Subtypes
 from graphify_core.ingest.sources.values import as_flag, as_list, as_mapping, as_name, shorten
 
 # Providers refuse schemas that are nested much deeper.
 _MAX_DEPTH = 10
+_NULL = {"type": "null"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,19 +30,21 @@ class SizeBudget:
 
     Attributes:
         nested: For everything nested in the arguments. The arguments themselves are always listed.
+        reserve: For the required fields of the objects that do not fit in `nested`.
         description: For the description of an argument.
         nested_description: For the description of a field inside one.
     """
 
     nested: int
+    reserve: int
     description: int
     nested_description: int
 
 
 # An API's schemas are written for code generators and can be huge, so they are cut down more
 # than a tool's own schema, which is written for a model.
-FOR_OPERATIONS = SizeBudget(nested=6_000, description=400, nested_description=120)
-FOR_TOOLS = SizeBudget(nested=50_000, description=10_000, nested_description=10_000)
+FOR_OPERATIONS = SizeBudget(nested=6_000, reserve=3_000, description=400, nested_description=120)
+FOR_TOOLS = SizeBudget(nested=50_000, reserve=0, description=10_000, nested_description=10_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,17 +58,29 @@ class _SchemaNode:
     identity: int
 
 
+_Children = list[tuple[str, str, _SchemaNode]]
+
+
 class Inliner:
     """Inlines `$ref`s breadth first, until the size budget is spent.
 
-    A schema beyond the budget, or nested in itself, keeps only its type and description.
+    Beyond the budget an object keeps only its required fields, while a reserve lasts. After that,
+    or when it is nested in itself, a schema keeps only its type and description.
+
+    Args:
+        resolver: Follows the `$ref`s.
+        budget: How large the result may be.
+        subtypes: The subtypes that an OpenAPI description's discriminators name.
     """
 
-    def __init__(self, resolver: Resolver, budget: SizeBudget) -> None:
+    def __init__(
+        self, resolver: Resolver, budget: SizeBudget, subtypes: Subtypes | None = None
+    ) -> None:
+        self._subtypes = subtypes
         self._resolver = resolver
         self._budget = budget
         self._shapes: dict[tuple[int, int], _SchemaNode] = {}
-        self._opened: dict[int, tuple[list[tuple[str, str, _SchemaNode]], int]] = {}
+        self._opened: dict[tuple[int, bool], tuple[_Children, int]] = {}
 
     def object_of(self, fields: Mapping[str, Any], required: list[str]) -> dict[str, Any]:
         """Return the schema of an object with these fields."""
@@ -86,45 +105,60 @@ class Inliner:
             return queue[-1][1]
 
         written = {name: start(shape, ()) for name, shape in shapes.items()}
-        left = self._budget.nested
+        left, reserve = self._budget.nested, self._budget.reserve
         while queue:
             shape, target, above = queue.popleft()
-            children, size = self._open(shape)
-            if size <= left:
+            children, size = self._open(shape, in_full=True)
+            is_whole = size <= left
+            if is_whole:
                 left -= size
-                self._resolver.report.spend(len(children))
-                for keyword, name, child in children:
-                    _attach(target, keyword, name, start(child, above))
-                if required := required_of(shape.source, target.get("properties", {})):
-                    target["required"] = required
-                if "properties" in target and shape.source.get("additionalProperties") is False:
-                    target["additionalProperties"] = False
+            else:
+                children, size = self._open(shape, in_full=False)
+                if not children or size > reserve:
+                    continue
+                reserve -= size
+            self._resolver.report.spend(len(children))
+            for keyword, name, child in children:
+                _attach(target, keyword, name, start(child, above))
+            _finish_object(target, shape.source, is_whole=is_whole)
         return written
 
-    def _open(self, shape: _SchemaNode) -> tuple[list[tuple[str, str, _SchemaNode]], int]:
-        if id(shape) not in self._opened:
+    def _open(self, shape: _SchemaNode, *, in_full: bool) -> tuple[_Children, int]:
+        """Return the subschemas and their size: all, or only those that a valid value needs."""
+        if (id(shape), in_full) not in self._opened:
             self._resolver.report.spend(len(shape.children))
+            fields = as_mapping(shape.source.get("properties"))
+            needed = set(required_of(shape.source, fields))
+            chars = self._budget.nested_description if in_full else 0
             children = [
-                (keyword, name, self._shape(node, self._budget.nested_description))
+                (keyword, name, self._shape(node, chars))
                 for keyword, name, node in shape.children
-                if keyword != "properties" or not is_read_only(self._resolver, node)
+                if keyword != "properties"
+                or ((in_full or name in needed) and not is_read_only(self._resolver, node))
             ]
             size = sum(len(name) + child.size + 6 for _, name, child in children)
-            self._opened[id(shape)] = children, size
-        return self._opened[id(shape)]
+            self._opened[id(shape), in_full] = children, size
+        return self._opened[id(shape), in_full]
 
     def _shape(self, node: Any, description_chars: int) -> _SchemaNode:
         source = self._resolver.merged(node)
+        if self._subtypes and "discriminator" in source:
+            source = self._subtypes.as_union(node) or source
         key = id(source), description_chars
         if key not in self._shapes:
             own = constraints_of(source)
             if "type" not in own and (unknown := as_name(source.get("type"))):
                 self._resolver.report.note(f"the type {unknown[:40]!r} is not known; left out")
-            if description := self._resolver.text(source.get("description")):
+            if description_chars and (
+                description := self._resolver.text(source.get("description"))
+            ):
                 own["description"] = shorten(description, description_chars)
+            if _needs_example(source) and (example := example_of(source)):
+                own["examples"] = example
             if "array" in types_of(source):
                 # Providers refuse an array without `items`.
-                own["items"] = {}
+                item_types = types_of(self._resolver.merged(source.get("items")))
+                own["items"] = {"type": item_types[0]} if len(item_types) == 1 else {}
             children = _children(source)
             size = json_size(own) or 0
             self._resolver.report.spend(len(children), size)
@@ -133,17 +167,39 @@ class Inliner:
         return self._shapes[key]
 
 
+def _needs_example(schema: Schema) -> bool:
+    """Tell whether an example could show a format that the type and the choices do not."""
+    return "enum" not in schema and "boolean" not in types_of(schema)
+
+
 def _children(schema: Schema) -> list[tuple[str, str, Any]]:
     properties = as_mapping(schema.get("properties"))
     children = [("properties", str(name), node) for name, node in properties.items()]
     # `oneOf` becomes `anyOf`: shortened branches overlap, and then no value would fit exactly one.
     branches = next((as_list(schema[key]) for key in ALTERNATIVES if key in schema), [])
+    if branches and is_nullable(schema):
+        branches.append(_NULL)
     children += [("anyOf", "", node) for node in branches]
     positional = schema.get("prefixItems") or schema.get("items")
     if isinstance(positional, list) and positional:
         return [*children, ("items", "", {"anyOf": positional})]
     keywords = ("items", "additionalProperties")
     return children + [(key, "", schema[key]) for key in keywords if as_mapping(schema.get(key))]
+
+
+def _finish_object(target: dict[str, Any], source: Schema, *, is_whole: bool) -> None:
+    """Say which of an object's listed fields are required, and whether it may have others."""
+    if "properties" not in target:
+        return
+    if required := required_of(source, target["properties"]):
+        target["required"] = required
+    is_partial = not is_whole and len(target["properties"]) < len(source["properties"])
+    if is_partial:
+        target["additionalProperties"] = True
+    elif source.get("additionalProperties") is False:
+        target["additionalProperties"] = False
+    elif is_open(source):
+        target.setdefault("additionalProperties", True)
 
 
 def _attach(target: dict[str, Any], keyword: str, name: str, child: dict[str, Any]) -> None:

@@ -71,7 +71,10 @@ def test_a_graph_tool_call_collection_has_the_arguments_of_its_spec(shared):
     def calls(name):
         tools = load(shared / "catalogs/graph-tool-call" / name).tools
         return {
-            tool.name: (tool.parameters, tool.metadata.openapi.model_dump(exclude={"api"}))
+            tool.name: (
+                tool.parameters,
+                tool.metadata.openapi.model_dump(exclude={"api", "accept"}),
+            )
             for tool in tools
         }
 

@@ -1,0 +1,117 @@
+"""The runners of one API's operations, and a warning for each operation that cannot be called."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from graphify_core.executor.arguments.fixed import field_names, fixed_key, key_of
+from graphify_core.executor.options import Options, check_client
+from graphify_core.executor.paths import path_problem
+from graphify_core.executor.request import Client
+from graphify_core.executor.runner import Runner
+from graphify_core.executor.servers import destination_of
+from graphify_core.executor.styles import wire_name
+from graphify_core.graph import ToolGraph
+from graphify_core.model.errors import ArgumentError, did_you_mean
+from graphify_core.model.operation import Operation
+from graphify_core.model.tool import Tool
+
+# The methods that HTTP defines as safe. The derived action is too uncertain for this.
+_READS = ("GET", "HEAD", "OPTIONS", "QUERY")
+_NAMES_SHOWN = 20
+
+
+def runners_for(graph: ToolGraph, client: Client, **given: Any) -> list[Runner]:
+    """Return a runner for each operation of one API that can be called, in name order.
+
+    Args:
+        graph: The graph.
+        client: The API's client.
+        **given: The fields of `Options`.
+
+    Raises:
+        ArgumentError: An argument is wrong, or the graph has no operations, or those of several
+            APIs and `api` does not choose.
+    """
+    if not isinstance(graph, ToolGraph):
+        raise ArgumentError(
+            f"Expected a ToolGraph, not {type(graph).__name__}. Make one with ToolGraph.from_url."
+        )
+    check_client("client", client)
+    options = Options(**given)
+    found = _operations_of(graph, options.api)
+    _check_fixed_names(found, list(options.fixed))
+    others = [operation for _, operation in found]
+    runners = []
+    notices: dict[str, list[str]] = {}
+    for tool, operation in found:
+        if options.read_only and operation.method not in _READS:
+            continue
+        destination = destination_of(operation, client, options.clients)
+        if problem := path_problem(operation):
+            notice = f"are left out, because {problem}"
+        elif destination is None:
+            server = operation.servers[0]
+            notice = f"are left out, because they need clients={{{server!r}: a_client}}"
+        else:
+            runners.append(Runner(tool, destination, others, options))
+            _check_not_set_twice(runners[-1], options)
+            notice = "" if options.auth else _missing_headers(operation, destination.client)
+        if notice:
+            notices.setdefault(notice, []).append(tool.safe_name)
+    for notice, names in notices.items():
+        rest = f", and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+        listed = ", ".join(names[:_NAMES_SHOWN])
+        warnings.warn(f"These operations {notice}: {listed}{rest}.", stacklevel=3)
+    return runners
+
+
+def _operations_of(graph: ToolGraph, api: str | None) -> list[tuple[Tool, Operation]]:
+    found = [
+        (tool, operation)
+        for tool in graph.tools.values()
+        if (operation := tool.metadata.openapi) and operation.method
+    ]
+    if graph.tools and not found:
+        raise ArgumentError("The graph has no OpenAPI operations. Build it from a description.")
+    titles = sorted({operation.api for _, operation in found})
+    is_ambiguous = api is None and len(titles) > 1
+    if is_ambiguous or (api is not None and api not in titles):
+        raise ArgumentError(
+            "One client serves one API. Choose it with api=, from those in the graph: "
+            f"{', '.join(map(repr, titles))}."
+        )
+    return [(tool, operation) for tool, operation in found if api in (None, operation.api)]
+
+
+def _missing_headers(operation: Operation, client: Client) -> str:
+    """Name the required headers that neither the model nor the client will set."""
+    missing = [name for name in operation.client_headers if name not in client.headers]
+    if not missing or client.auth or client.event_hooks["request"]:
+        return ""
+    return f"will fail unless the client sets {' and '.join(missing)}, which no model may set"
+
+
+def _check_fixed_names(found: Sequence[tuple[Tool, Operation]], fixed: list[str]) -> None:
+    """Refuse a name that fixes nothing, since the model would still choose the value meant."""
+    known = {name for pair in found for name in _fixable(*pair)} if fixed else set()
+    keys = set(map(key_of, known))
+    if unknown := [name for name in fixed if key_of(name) not in keys]:
+        hint = did_you_mean(unknown[0], known) or " Credentials go in the client, or in auth=."
+        raise ArgumentError(f"fixed names {unknown[0]!r}, which no operation takes.{hint}")
+
+
+def _fixable(tool: Tool, operation: Operation) -> Iterator[str]:
+    for argument in operation.arguments:
+        yield from (argument.name, wire_name(argument))
+    yield from field_names(tool.parameters)
+
+
+def _check_not_set_twice(runner: Runner, options: Options) -> None:
+    keys = set(map(key_of, options.fixed))
+    operation = runner.tool.metadata.openapi or Operation()
+    for argument in operation.arguments if keys else ():
+        if argument not in runner.arguments and fixed_key(argument, keys):
+            raise ArgumentError(
+                f"{wire_name(argument)} is in fixed, and the client sets it too. Keep one of them."
+            )
