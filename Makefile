@@ -38,9 +38,9 @@ bench: $(BENCH)/.ready
 	$(BENCH)/bin/python -m benchmarks --suites "$(SUITES)" $(ARGS)
 	$(if $(ARGS),,$(MAKE) bench-agents bench-learning)
 
-# One further measurement: ablation, agents, catalogs, fixes, learning or semantics.
+# One further measurement: ablation, agents, calls, catalogs, fixes, learning or semantics.
 bench-%: $(BENCH)/.ready
-	$(BENCH)/bin/python -m benchmarks.$* $(if $(filter catalogs semantics,$*),,--suites "$(SUITES)") $(ARGS)
+	$(BENCH)/bin/python -m benchmarks.$* $(if $(filter calls catalogs semantics,$*),,--suites "$(SUITES)") $(ARGS)
 
 # The built wheel must do the main job outside the checkout, with no framework installed.
 package: $(DEV)/.ready
