@@ -1,5 +1,6 @@
 """Real agents of both frameworks, with scripted models that call only tools they are offered."""
 
+import base64
 from typing import Any
 from uuid import uuid4
 
@@ -56,9 +57,9 @@ class ChatModel(BaseChatModel):
 
 
 class LangChainConversation(Conversation):
-    def __init__(self, graph, client, *, sync=False):
+    def __init__(self, graph, client, *, sync=False, **options):
         super().__init__()
-        tools = langchain.openapi_tools(graph, client)
+        tools = langchain.openapi_tools(graph, client, **options)
         middleware = langchain.ToolSelectorMiddleware(tools, graph=graph, top_k=5)
         self.agent = create_agent(ChatModel(conversation=self), tools, middleware=[middleware])
         self.config = {"callbacks": [langchain.ToolSelectorCallback(self.records.append)]}
@@ -71,14 +72,20 @@ class LangChainConversation(Conversation):
         else:
             state = await self.agent.ainvoke(state, self.config)
         new, self.messages = state["messages"][len(self.messages) :], state["messages"]
-        return [(each.content, each.status == "error") for each in new if each.type == "tool"]
+        self.outputs = [each for each in new if each.type == "tool"]
+        return [(str(each.text), each.status == "error") for each in self.outputs]
+
+    def file(self):
+        """Return the kind, media type and bytes of the file that the model was last given."""
+        block = self.outputs[-1].content_blocks[-1]
+        return block["type"], block["mime_type"], base64.b64decode(block["base64"])
 
 
 class LlamaIndexConversation(Conversation):
-    def __init__(self, graph, client):
+    def __init__(self, graph, client, **options):
         super().__init__()
         retriever = llama_index.GraphifyObjectRetriever.from_tools(
-            llama_index.openapi_tools(graph, client),
+            llama_index.openapi_tools(graph, client, **options),
             graph=graph,
             k=5,
             callback=llama_index.ToolSelectorCallback(self.records.append),
@@ -96,4 +103,12 @@ class LlamaIndexConversation(Conversation):
 
     async def ask(self, request):
         response = await self.agent.run(request, ctx=self.context)
-        return [(c.tool_output.content, c.tool_output.is_error) for c in response.tool_calls]
+        self.outputs = [each.tool_output for each in response.tool_calls]
+        return [(each.content, each.is_error) for each in self.outputs]
+
+    def file(self):
+        """Return the kind, media type and bytes of the file that the model was last given."""
+        block = self.outputs[-1].blocks[-1]
+        if block.block_type == "image":
+            return "image", block.image_mimetype, block.resolve_image().read()
+        return "file", block.document_mimetype, block.resolve_document().read()

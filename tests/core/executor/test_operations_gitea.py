@@ -2,6 +2,9 @@
 
 import base64
 import json
+import re
+import struct
+import zlib
 from functools import partial
 from uuid import uuid4
 
@@ -11,6 +14,8 @@ from obedient_agents import LangChainConversation, LlamaIndexConversation
 
 from graphify_integrations import ToolGraph
 from graphify_integrations.langchain import openapi_tools
+
+agents = pytest.mark.parametrize("start", [LangChainConversation, LlamaIndexConversation])
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +133,71 @@ def test_a_wrong_token_is_an_error_that_does_not_hold_it(graph, settings):
     assert text.startswith("HTTP 401")
     assert token not in text
     assert "repoDelete" not in tools
+
+
+def picture():
+    """Return a PNG of one pixel."""
+
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0)
+    pixels = b"IDAT" + zlib.compress(b"\0\xff\x80\0")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, pixels, b"IEND")))
+
+
+@agents
+async def test_an_agent_uploads_supplied_bytes_and_sees_an_image(graph, server, call, repo, start):
+    png, path = picture(), f"{uuid4().hex}.png"
+    index = json.loads(call("issueCreateIssue", **repo, title="Photo"))["number"]
+    call("repoCreateFile", **repo, filepath=path, content=base64.b64encode(png).decode())
+    chat = start(graph, server, strict=True, fixed=repo, files={"gate.png": png})
+
+    upload = f"create an attachment on issue {index}", "issueCreateIssueAttachment"
+    text, failed = await chat.turn(*upload, index=index, name=None, attachment="/etc/hostname")
+    assert (failed, "gate.png" in text) == (True, True)
+    await chat.turn(*upload, index=index, name=None, attachment="gate.png")
+    (asset,) = server.get(f"/repos/ada/files/issues/{index}/assets").json()
+    assert (asset["name"], server.get(asset["browser_download_url"]).content) == ("gate.png", png)
+
+    await chat.turn(f"get the raw file {path}", "repoGetRawFile", filepath=path, ref=None)
+    assert chat.file() == ("image", "image/png", png)
+
+
+@pytest.fixture(scope="module")
+def backlog(call):
+    here = {"owner": "ada", "repo": "backlog"}
+    call("createCurrentUserRepo", name="backlog")
+    for number in range(12):
+        call("issueCreateIssue", **here, title=f"Weed bed {number}")
+    return here
+
+
+@agents
+@pytest.mark.parametrize(("arguments", "max_chars"), [({"limit": 5}, 20_000), ({}, 6_000)])
+async def test_an_agent_that_follows_the_notes_sees_every_issue(
+    graph, server, backlog, start, arguments, max_chars
+):
+    chat, pages = start(graph, server, fixed=backlog, max_chars=max_chars), []
+    for _ in range(12):
+        text, _ = await chat.turn("list the repository's issues", "issueListIssues", **arguments)
+        page = json.loads(text)
+        pages.append([issue["number"] for issue in page["items"]])
+        assert (len(text) <= max_chars, "X-Total-Count: 12" in page["_note"]) == (True, True)
+        if not (advice := re.findall(r"(\w+)=(\d+)", " ".join(page["_note"]))):
+            break
+        arguments = arguments | dict(advice)
+    assert len(pages) > 2
+    assert [number for page in pages for number in page] == list(range(12, 0, -1))
+
+
+def test_each_users_own_token_is_sent(graph, gitea, settings):
+    with httpx.Client(**settings | {"headers": {}}) as client:
+        tools = openapi_tools(
+            graph,
+            client,
+            auth=lambda config: {"Authorization": f"token {config['configurable']['token']}"},
+        )
+        who = next(tool for tool in tools if tool.name == "userGetCurrent")
+        assert json.loads(who.invoke({}, {"configurable": {"token": gitea[1]}}))["login"] == "ada"
+        assert who.invoke({}, {"configurable": {"token": "0" * 40}}).startswith("HTTP 401")
