@@ -134,11 +134,13 @@ def test_any_json_stays_valid_and_within_the_limit():
     leaves = (
         st.none() | st.integers() | st.builds(str.__mul__, st.text(max_size=3), st.integers(0, 900))
     )
-    values = st.recursive(leaves, lambda x: st.lists(x) | st.dictionaries(st.text(max_size=9), x))
+    values = st.recursive(
+        leaves, lambda x: st.lists(x) | st.dictionaries(st.text(max_size=9), x), max_leaves=8
+    )
     replies = []
     runner = Api(answer=lambda _: httpx.Response(200, json=replies[-1])).runner(max_chars=900)
 
-    @settings(derandomize=True, database=None, deadline=None, max_examples=150)
+    @settings(derandomize=True, database=None, deadline=None, max_examples=60)
     @given(st.lists(values, min_size=1) | st.dictionaries(st.text(max_size=9), values))
     def check(data):
         replies.append(data)

@@ -1,7 +1,7 @@
 """The outline of an XML body, from which a model can write the document."""
 
+import html
 from typing import Any
-from xml.sax.saxutils import quoteattr
 
 from graphify_core.ingest.sources.keywords import types_of
 from graphify_core.ingest.sources.references import COMPONENT, Resolver, Schema
@@ -33,8 +33,8 @@ def _element(name: str, node: Any, resolver: Resolver, levels: int, is_item: boo
     xml, tag = as_mapping(schema.get("xml")), _name(name, schema)
     start = [tag]
     if namespace := as_name(xml.get("namespace")):
-        prefix = as_name(xml.get("prefix"))
-        start.append(f"xmlns{prefix and ':'}{prefix}={quoteattr(namespace)}")
+        attribute = ":".join(filter(None, ("xmlns", as_name(xml.get("prefix")))))
+        start.append(f'{attribute}="{html.escape(namespace)}"')
     content = []
     if "array" in types_of(schema) and not is_item:
         is_wrapped = as_flag(xml.get("wrapped")) or xml.get("nodeType") == "element"
