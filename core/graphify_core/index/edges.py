@@ -150,7 +150,7 @@ class Producers:
         return found
 
     def _key_edges(self, tool: Facts) -> Iterator[Edge]:
-        """Yield the producers of the keys that are not named like ids, one key for each resource."""
+        """Yield the producers of keys that are not named like ids, one key for each resource."""
         identified = _required_entities(tool)
         for field in tool.consumes:
             name = field.field_name
