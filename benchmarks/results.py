@@ -22,7 +22,7 @@ PARTS = ("quality", "selector", "enrichment", "runs", "speed", "startup", "chang
 ROLES = {
     "training": "training data (the weights were fitted on these suites)",
     "validation": "validation set (no weight was fitted on it, but it guided design choices)",
-    "other": "other suites (no weight was fitted on them)",
+    "other": "other suites (no weight was fitted on these requests)",
 }
 
 

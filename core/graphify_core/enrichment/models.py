@@ -27,7 +27,9 @@ def as_complete(model: Any) -> Complete:
         ArgumentError: It is none of the accepted kinds.
     """
     call = getattr(model, "invoke", None) or getattr(model, "complete", model)
-    if isinstance(model, type) or not callable(call) or inspect.iscoroutinefunction(call):
+    if inspect.iscoroutinefunction(call):
+        raise ArgumentError("model must be an ordinary function, not an async one.")
+    if isinstance(model, type) or not callable(call):
         hint = " LangChain's init_chat_model makes one from a name." if type(model) is str else ""
         raise ArgumentError(
             "model must be an instance of a LangChain chat model or LlamaIndex LLM, or an ordinary "

@@ -14,6 +14,7 @@ from graphify_core.index.scopes import Scopes
 
 _LINK = re.compile(r"(?:\w+://)?(?:[^/@]*@)?(?P<host>[^/:?#]*)(?::\d+)?(?P<path>[^?#]*)")
 _MOST_SEGMENTS = 12
+_SITE_SECTIONS = frozenset({"about", "blog", "docs", "guides", "help", "legal", "news", "support"})
 
 
 class IndexView:
@@ -50,9 +51,8 @@ class IndexView:
         by_form = self._id_forms.takers(last).entity
         entity = by_form or ("file" if value_kind(last) == "file" else "".join(entities[-1:]))
         qualifiers = tuple(word for word in known if word != entity)
-        # A product's pages about itself, such as `/pricing`, have no id and end in no resource.
-        has_id = bool(re.search(r"\d", parts["path"])) or entity in ("file", singular(last))
-        service = self._scopes.of_stated_host(host) or (self._service(host) if has_id else "")
+        is_record = _is_record(segments) or (bool(entity) and entity in ("file", singular(last)))
+        service = self._scopes.of_stated_host(host) or (self._service(host) if is_record else "")
         if service or by_form:
             return Referent(entity, service, qualifiers, last or host)
         if self._id_forms.takers(raw).certainty:
@@ -64,10 +64,10 @@ class IndexView:
         labels = [label.replace("-", "") for label in host.split(".")[:-1]]
         for label in reversed(labels):
             is_domain = label == labels[-1]
-            is_product = self._scopes.is_product(label) or (
-                is_domain and self._expander.is_in_title(label)
-            )
-            if is_product and not self.is_entity(label, ()):
+            # A subdomain such as `issues` or `docs` names a kind of thing, and not a product.
+            if self._scopes.is_product(label) and (is_domain or not self.is_entity(label, ())):
+                return label
+            if is_domain and self._expander.is_in_title(label) and not self.is_entity(label, ()):
                 return label
         return ""
 
@@ -77,3 +77,10 @@ class IndexView:
         is_command = segment in grammar.VERBS and segment not in grammar.NOMINAL_VERBS
         is_known = parts and not is_command and all(map(self._expander.is_in_title, parts))
         return singular(parts[-1]) if is_known else ""
+
+
+def _is_record(segments: Sequence[str]) -> bool:
+    """Tell a path to a user's data from a product's pages about itself, such as `/pricing`."""
+    if any(character.isdigit() for segment in segments for character in segment):
+        return True
+    return len(segments) > 1 and segments[0] not in _SITE_SECTIONS

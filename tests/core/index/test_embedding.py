@@ -4,6 +4,7 @@ import gc
 import json
 import logging
 import sys
+import threading
 import zlib
 
 import numpy as np
@@ -12,7 +13,7 @@ from langchain_core.embeddings import Embeddings
 from llama_index.core.base.embeddings.base import BaseEmbedding
 
 from graphify_core.analysis.tokenizer import words
-from graphify_core.index.embedding import cache, local
+from graphify_core.index.embedding import cache, local, vectors
 from graphify_integrations import ArgumentError, MissingExtraError, ToolGraph, retrieve_graphify
 from graphify_integrations.cli import main
 
@@ -246,3 +247,29 @@ def test_the_real_model(cache_folder, tmp_path, capsys):
     assert search("my plant needs a drink", "--embedding", "local") == ["water_fern"]
     assert search("who painted the Mona Lisa?", "--embedding", "local") == []
     assert list(cache_folder.iterdir())
+
+
+def test_a_request_is_embedded_once():
+    embedder = Recording()
+    graph = ToolGraph.from_tools(TOOLS, embedding=embedder)
+    assert names(graph, WORDLESS) == names(graph, WORDLESS) == ["water_fern"]
+    assert embedder.queries == [WORDLESS]
+
+
+def test_tools_that_could_not_be_embedded_are_tried_again(monkeypatch):
+    attempts = []
+
+    def down_at_first(texts):
+        attempts.append(texts)
+        if len(attempts) == 1:
+            raise ConnectionError
+        return embed(texts)
+
+    graph = ToolGraph.from_tools(TOOLS, embedding=down_at_first)
+    assert (names(graph, WORDLESS), len(attempts)) == ([], 1)
+    monkeypatch.setattr(vectors, "RETRY_SECONDS", 0)
+    graph.search(WORDLESS)
+    for thread in threading.enumerate():
+        if thread.name == "graphify-embedding":
+            thread.join()
+    assert names(graph, WORDLESS) == ["water_fern"]

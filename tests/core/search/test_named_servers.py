@@ -91,3 +91,8 @@ def test_an_overlay_takes_globs_and_applies_them_to_later_tools():
 def test_a_mistake_is_named(overlay, message):
     with pytest.raises(ArgumentError, match=message):
         ToolGraph.from_tools(TOOLS, overlay=overlay)
+
+
+def test_a_servers_ids_may_be_plain_numbers():
+    graph = ToolGraph.from_tools(TOOLS, overlay={"servers": {"mail": {"id_patterns": "[0-9]{6}"}}})
+    assert graph.search("123456?").hits[0].tool.name == "send_email"

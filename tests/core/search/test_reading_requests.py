@@ -242,6 +242,8 @@ def test_no_instruction_is_taken_for_a_paste(text):
     [
         ("read https://chat.example.org/About", "fetch"),
         ("what does https://github.com/pricing say", "fetch"),
+        ("read https://gitlab.com/docs/concepts/", "fetch"),
+        ("open https://gitlab.com/acme/web", "get_issue"),
         ("https://acme.example.net/browse/PAY-12", "get_ticket"),
         ("PAY\u20111432 status?", "get_ticket"),
         ("star WEB-1432", "star_repository"),

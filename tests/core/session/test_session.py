@@ -256,3 +256,16 @@ def test_the_reader_comes_before_tools_that_share_only_the_verb(has_schemas):
         found = [hit.tool.name.removeprefix("POSTBOX_") for hit in ranked.hits]
         lists = [name for name in found if name.startswith(("LIST", "FETCH"))]
         assert lists[:2] == ["LIST_MESSAGES", "FETCH_MESSAGE_BY_ID"]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        json.dumps({"runbook": "Steps:\ndrain_node first"}),
+        "Use kubernetes.drain_node.",
+        f"{'Wait. ' * 900}Call drain_node. {'Wait. ' * 900}",
+    ],
+    ids=["json", "dotted", "long"],
+)
+def test_a_name_is_found_wherever_it_stands_in_a_result(result):
+    assert points([RUNBOOK[0], *called("get_runbook", result)], "drain_node")["named_in_result"] > 0
