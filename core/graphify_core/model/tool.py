@@ -127,6 +127,11 @@ class Tool(Model):
         return self.metadata.ai_metadata.result_shape or "unknown"
 
     @property
+    def server(self) -> str:
+        """The server that offers the tool; empty when there is none."""
+        return str(self.annotations.get("server", ""))
+
+    @property
     def contract(self) -> ApiContract:
         """The fields that the tool takes and returns."""
         return self.metadata.api_contract or ApiContract()

@@ -95,4 +95,4 @@ def test_a_mistake_is_named(overlay, message):
 
 def test_a_servers_ids_may_be_plain_numbers():
     graph = ToolGraph.from_tools(TOOLS, overlay={"servers": {"mail": {"id_patterns": "[0-9]{6}"}}})
-    assert graph.search("123456?").hits[0].tool.name == "send_email"
+    assert graph.search("123456?").hits[0].tool.server == "mail"

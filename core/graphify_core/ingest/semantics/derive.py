@@ -48,7 +48,7 @@ def derive(tool: Tool, wording: Wording) -> Facts:
         depends_on=tool.depends_on,
         path=operation.path if operation else None,
         path_module=(operation.path_module or path_module(wording)) if operation else "",
-        server=str(tool.annotations.get("server", "")),
+        server=tool.server,
         prefix="" if operation else _prefix(wording),
         id_forms=id_forms(tool, resource),
         other_actions=() if metadata.ai_metadata.canonical_action else other_actions(tool, action),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
@@ -28,6 +29,7 @@ _EXAMPLE = re.compile(
     re.VERBOSE,
 )
 _INTRODUCTION = re.compile(r"e\.g|\beg\b|example|such as|\blike\b|format", re.IGNORECASE)
+_FORM_KEYS = frozenset({"pattern", "format", "examples", "example"})
 _HAS_DIGIT = re.compile(r"\d").search
 
 
@@ -48,6 +50,7 @@ def id_forms(tool: Tool, resource: str) -> tuple[IdForm, ...]:
     found = [
         IdForm(pattern, _entity(name) or resource.rpartition("_")[2], certainty)
         for name, schema in properties(tool.parameters).items()
+        if _is_id_field(name) or not _FORM_KEYS.isdisjoint(schema)
         for pattern, certainty in _patterns(name, schema)
     ]
     required = tool.parameters.get("required")
@@ -56,6 +59,7 @@ def id_forms(tool: Tool, resource: str) -> tuple[IdForm, ...]:
     return tuple(dict.fromkeys(found))[:_MOST_FORMS] if found else ()
 
 
+@lru_cache(maxsize=1 << 12)
 def _is_id_field(name: str) -> bool:
     return not grammar.IDENTIFIER_WORDS.isdisjoint(map(singular, words(name)))
 
