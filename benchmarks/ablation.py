@@ -7,7 +7,7 @@ from statistics import fmean
 import click
 
 from benchmarks.fit import examples, fit, reweighted
-from benchmarks.suites import DEFAULT_FOLDER, LABELS, REAL_APIS, Suite, find_suites
+from benchmarks.suites import DEFAULT_FOLDER, LABELS, REAL_APIS, TRAINING, Suite, find_suites
 from graphify_core.evaluation.metrics import DEPTH, mean_metrics, measure
 from graphify_core.graph import ToolGraph
 from graphify_core.search.features import FEATURES_BY_SIGNAL
@@ -44,10 +44,11 @@ def _row(label: str, scores: Mapping[Suite, float], groups: Sequence[list[Suite]
 @click.option("--suites", type=Path, default=DEFAULT_FOLDER, help="A folder of suites.")
 def main(suites: Path) -> None:
     """Print mean nDCG@10 with each signal muted, and with each suite left out of the fit."""
-    fitted, held = find_suites(suites), find_suites(LABELS, suites.parent)
-    graphs = {suite: suite.graph() for suite in (*fitted, *held)}
-    groups = ([suite for suite in fitted if suite.name in REAL_APIS], fitted, held)
-    print("| nDCG@10 | Real APIs | All suites | Held-out APIs |\n|---|---|---|---|")
+    fitted = [suite for suite in find_suites(suites) if suite.name in TRAINING]
+    validation = find_suites(LABELS, suites.parent)
+    graphs = {suite: suite.graph() for suite in (*fitted, *validation)}
+    groups = ([suite for suite in fitted if suite.name in REAL_APIS], fitted, validation)
+    print("| nDCG@10 | Real APIs | Training suites | Validation set |\n|---|---|---|---|")
     for label, keys in (
         ("Every signal", ()),
         *((f"Without `{key}`", (key,)) for key in _MUTED),

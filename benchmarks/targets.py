@@ -40,7 +40,10 @@ class Target:
 
 
 def targets(results: Json) -> list[Target]:
-    """Return every target, measured or not. The validation set counts towards none."""
+    """Return every target, measured or not.
+
+    The validation set counts only towards the one that is stated for every suite.
+    """
     quality, verdicts = (
         {
             suite: found
@@ -51,7 +54,8 @@ def targets(results: Json) -> list[Target]:
     )
     stopped = sum(len(stopped_peers(results, "quality", suite)) for suite in quality)
     enrichment = _enrichment(results["enrichment"])
-    ranking = [*_runs(results), *_quality(quality, stopped), *enrichment]
+    ranking = [*_runs(results), *_quality(quality, stopped), *_many_servers(quality), *enrichment]
+    ranking.append(_embedding_balance(results["quality"]))
     return [*ranking, *_speed(results), *_selector(verdicts)]
 
 
@@ -109,7 +113,7 @@ def _quality(quality: Json, stopped: int) -> Iterator[Target]:
 
     plain, embedded = (mean_ndcg(quality, REAL_APIS, each) for each in (OURS, OURS_EMBEDDED))
     real_apis = _provenance(REAL_APIS)
-    yield Target("nDCG@10, mean of the five real APIs", plain, at_least=68, data=real_apis)
+    yield Target("nDCG@10, mean of the five real APIs", plain, at_least=73, data=real_apis)
     everyone = [name for name in PEERS if name != CONTROL]
     keyword = [name for name in everyone if PEERS[name].keyword]
     unfinished = f"; peer runs stopped: {stopped}" if stopped else ""
@@ -134,6 +138,35 @@ def _quality(quality: Json, stopped: int) -> Iterator[Target]:
     yield pooled_target("Recall@5 on follow-ups", "followups", "recall@5", 75)
     gain = None if plain is None or embedded is None else embedded - plain
     yield Target("nDCG@10 gained by embeddings, real APIs", gain, at_least=3, data=real_apis)
+
+
+def _many_servers(quality: Json) -> Iterator[Target]:
+    systems, data = quality.get("mixed_servers", {}), "half was developed on"
+    yield Target("nDCG@10 on mixed_servers", ndcg(systems, OURS), at_least=62, data=data)
+    peers = [name for name, peer in PEERS.items() if peer.keyword and not peer.is_control]
+    leads = {
+        f"{group.removeprefix('kind:')}, against {peer}": 100
+        * (ours["ndcg@10"] - theirs["ndcg@10"])
+        for group, ours in systems.get(OURS, {}).items()
+        for peer in peers
+        if (theirs := systems.get(peer, {}).get(group))
+    }
+    narrowest = min(leads, key=leads.__getitem__, default="")
+    measure = "  smallest lead over a keyword peer on any kind"
+    yield Target(measure, leads.get(narrowest), at_least=0, note=narrowest, data=data)
+
+
+def _embedding_balance(quality: Json) -> Target:
+    leads = {
+        suite: both - alone[0]
+        for suite, systems in quality.items()
+        if (both := ndcg(systems, OURS_EMBEDDED)) is not None
+        and "minilm" in systems
+        and (alone := best_peer(systems, (OURS, "minilm")))
+    }
+    worst = min(leads, key=leads.__getitem__, default="")
+    measure = "Words with vectors, against the better of each alone, worst suite"
+    return Target(measure, leads.get(worst), at_least=-2, note=worst, data=_provenance([worst]))
 
 
 def _enrichment(runs: Json) -> Iterator[Target]:

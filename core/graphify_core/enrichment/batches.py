@@ -32,7 +32,7 @@ def batches(tools: Iterable[Tool], size: int) -> list[list[Tool]]:
 
 
 def _lineage(tool: Tool) -> tuple[str, str, str, str]:
-    server = str(tool.annotations.get("server", ""))
+    server = tool.server
     return server, tool.metadata.module or "", tool.resource, tool.name
 
 

@@ -96,7 +96,7 @@ def _fenced(tools: Sequence[Tool]) -> str:
 
 def _card(tool: Tool) -> dict[str, Any]:
     """Return what the model is shown of a tool."""
-    server, module = str(tool.annotations.get("server", "")), tool.metadata.module or ""
+    server, module = tool.server, tool.metadata.module or ""
     description = re.sub(r"(\s)\s+", r"\1", tool.to_function()["description"])
     card = {
         "name": tool.name,

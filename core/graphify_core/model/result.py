@@ -82,7 +82,7 @@ class Hit:
             },
             "edge_evidence": [edge.model_dump() for edge in self.edges],
         }
-        if server := tool.annotations.get("server"):
+        if server := tool.server:
             evidence["semantic_evidence"]["server"] = server
         if self.expanded_from:
             evidence["expanded_from"] = self.expanded_from
