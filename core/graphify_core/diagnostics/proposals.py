@@ -15,6 +15,7 @@ from graphify_core.analysis.word import Word
 from graphify_core.diagnostics.rank_trace import RankTrace
 from graphify_core.diagnostics.spelling import likely_typos
 from graphify_core.ingest.semantics.contract import is_opaque
+from graphify_core.ingest.semantics.id_forms import patterns_like
 from graphify_core.ingest.semantics.wording import read_wording
 from graphify_core.model.tool import Action, Tool
 
@@ -22,6 +23,7 @@ Kind = Literal[
     "unhide",
     "allow",
     "keywords",
+    "id_pattern",
     "alias",
     "action",
     "resource",
@@ -91,6 +93,20 @@ def _keywords(at: RankTrace) -> Proposal | None:
         )
         return _state("keywords", reason, at, keywords=keywords)
     return None
+
+
+def _id_pattern(at: RankTrace) -> Proposal | None:
+    """Offer the form of the request's id to the tool's server, if no tool is known to take it."""
+    tool = at.hit.tool
+    takes_id = any(f.required and is_opaque(f.field_name) for f in tool.contract.consumes)
+    found = next(patterns_like(at.result.parsed.instruction), None)
+    if not (found and tool.server and takes_id) or at.clause.ids:
+        return None
+    reason = (
+        "The request has an id whose form no tool states. If all ids of that form belong to "
+        f"{tool.server}, a pattern sends every such request there."
+    )
+    return Proposal("id_pattern", reason, {"servers": {tool.server: {"id_patterns": [found[0]]}}})
 
 
 def _alias(at: RankTrace) -> Proposal | None:
@@ -169,7 +185,7 @@ def _shape(at: RankTrace) -> Proposal | None:
         "count": not grammar.AMOUNT_WORDS.isdisjoint(own),
     }
     if wanted in supported and (supported[wanted] or tool.shape == "unknown"):
-        hint = ", which its own wording suggests too" * supported[wanted]
+        hint = ", which its own wording suggests too" if supported[wanted] else ""
         reason = f"Its shape is {tool.shape}; the request wants {wanted}{hint}."
         return _state("shape", reason, at, result_shape=wanted)
     return None
@@ -199,4 +215,13 @@ def _example(at: RankTrace) -> Proposal | None:
     return None
 
 
-PROPOSERS: tuple[Proposer, ...] = (_keywords, _action, _resource, _shape, _edge, _alias, _example)
+PROPOSERS: tuple[Proposer, ...] = (
+    _id_pattern,
+    _keywords,
+    _action,
+    _resource,
+    _shape,
+    _edge,
+    _alias,
+    _example,
+)

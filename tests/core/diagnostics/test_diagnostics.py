@@ -230,3 +230,16 @@ def test_doctor_refuses_bad_input(shop, tmp_path):
     with pytest.raises(SourceError, match="holds no request"):
         doctor(shop, tmp_path / "q.txt")
     assert not doctor(ToolGraph.from_tools([])).passed
+
+
+def test_an_unknown_form_of_id_is_offered_as_a_pattern_that_mends_other_requests():
+    schema = {"type": "object", "properties": {"card_id": {}}, "required": ["card_id"]}
+    tools = [
+        {"name": "get_card", "inputSchema": schema, "server": "trellis"},
+        {"name": "git_status", "description": "Show the status.", "server": "git"},
+    ]
+    diagnosis = why_not(ToolGraph.from_tools(tools), "PAY-1432 status?", "get_card")
+    assert [fix.kind for fix in diagnosis.fixes] == ["id_pattern"]
+    assert "1432" not in diagnosis.overlay_text
+    mended = ToolGraph.from_tools(tools, overlay=diagnosis.overlay)
+    assert mended.search("any news on PAY-7?").hits[0].tool.name == "get_card"

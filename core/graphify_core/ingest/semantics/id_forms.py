@@ -82,7 +82,12 @@ def _patterns(name: str, schema: Mapping[str, Any]) -> Iterator[tuple[str, float
     # Other arguments quote ids too, as a query does; and "format ISO-8601" is no example.
     if (lead := _INTRODUCTION.search(text)) and _is_id_field(name):
         examples += " " + text[lead.end() : lead.end() + _LONGEST_TEXT]
-    for example in _EXAMPLE.finditer(examples):
+    yield from patterns_like(examples)
+
+
+def patterns_like(text: str) -> Iterator[tuple[str, float]]:
+    """Yield patterns for the ids in a text, the narrowest first, each with its certainty."""
+    for example in _EXAMPLE.finditer(text):
         if example["lower"]:
             yield rf"^{example['lower']}[A-Za-z0-9]*[0-9A-Z][A-Za-z0-9]*$", 1.0
         else:
