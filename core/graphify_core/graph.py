@@ -11,12 +11,13 @@ from graphify_core.index.edges import Network
 from graphify_core.index.embedding import Embedder, as_embedder
 from graphify_core.ingest.collect import change_tools, collect
 from graphify_core.ingest.files import FilePath
+from graphify_core.ingest.mcp.config import ConfigSource
 from graphify_core.ingest.options import Embedding, GraphOptions, check_options
 from graphify_core.ingest.sources import catalog_from_tools, read_document
 from graphify_core.ingest.sources.stated import as_statements
-from graphify_core.model.catalog import Notice
+from graphify_core.model.catalog import Catalog, Notice
 from graphify_core.model.collection import Collection, Settings
-from graphify_core.model.errors import ArgumentError
+from graphify_core.model.errors import ArgumentError, needs_extra
 from graphify_core.model.promotion import PromotionSource
 from graphify_core.model.result import Json, ScoredTool, as_scored_tool
 from graphify_core.model.tool import Tool
@@ -33,8 +34,8 @@ _CHANGING_OPTIONS = ("overlay", "edges", "vocabulary", "weights")
 class ToolGraph:
     """Tools, their derived metadata, the edges between them, and an index.
 
-    Make one with `from_url`, `from_tools` or `load`. It never changes afterwards, so threads can
-    share it. Each `with_` method returns a new graph.
+    Make one with `from_url`, `from_tools`, `from_mcp` or `load`. It never changes afterwards, so
+    threads can share it. Each `with_` method returns a new graph.
 
     Attributes:
         pipeline: What runs its searches. It is for this library's own use, and may change in any
@@ -116,6 +117,35 @@ class ToolGraph:
         catalog = catalog_from_tools(tools, metadata=metadata)
         collection = collect(catalog, Settings(metadata=as_statements(metadata)), options)
         return cls(build_pipeline(collection, embedder, options.get("progress")), catalog.notices)
+
+    @classmethod
+    def from_mcp(
+        cls, config: ConfigSource, *, timeout: float = 30, **options: Unpack[GraphOptions]
+    ) -> Self:
+        """Build a graph from the tools that a config's servers list, and disconnect.
+
+        A server that fails gives a warning and a notice. To run the tools, use `MCPServers`.
+
+        Args:
+            config: The path of an `mcpServers` file or of VS Code's `mcp.json`, the same as a
+                mapping, or a list of either. Its commands are run, so you must trust it.
+            timeout: The seconds that each server has to start and to list its tools.
+            **options: See `GraphOptions`.
+
+        Raises:
+            SourceError: The config cannot be read, or every server fails.
+            MissingExtraError: The `mcp` extra is not installed.
+        """
+        with needs_extra("mcp"):
+            from graphify_core.ingest.mcp.collection import collect_servers, list_servers
+            from graphify_core.ingest.mcp.pool import ServerPool
+
+        check_options(options)
+        embedder = _embedder(options.get("embedding"))
+        with ServerPool(config, timeout) as pool:
+            tools = list_servers(pool)
+        collection, notices = collect_servers(pool, tools, Catalog(), Settings(), options)
+        return cls(build_pipeline(collection, embedder, options.get("progress")), notices)
 
     @classmethod
     def load(cls, path: FilePath, **options: Unpack[GraphOptions]) -> Self:

@@ -51,7 +51,7 @@ class Wording(NamedTuple):
 def read_wording(tool: Tool) -> Wording:
     """Split a tool's name, headline and path, and find its verb."""
     operation = tool.metadata.openapi
-    name = tuple(words(tool.name))
+    name = tuple(words(_name_at_server(tool)))
     line = words(headline(tool))
     lead = tuple(line[:_LONGEST_HEADLINE])
     method = operation.method if operation else ""
@@ -61,6 +61,12 @@ def read_wording(tool: Tool) -> Wording:
     if gloss and gloss[-1] in grammar.VERBS and gloss[-1] not in grammar.NOMINAL_VERBS:
         verb = gloss[-1]
     return Wording(name, lead, method, path, verb, gloss)
+
+
+def _name_at_server(tool: Tool) -> str:
+    """Return a name without the server's prefix, which is neither its verb nor its resource."""
+    own = tool.annotations.get("originalName") if "server" in tool.annotations else None
+    return own if isinstance(own, str) and tool.name.endswith(f"_{own}") else tool.name
 
 
 def _gloss(phrase: Sequence[str]) -> tuple[str, ...]:

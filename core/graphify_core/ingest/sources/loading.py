@@ -14,6 +14,7 @@ from graphify_core.ingest.sources.graph_tool_call import (
 )
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count, join
 from graphify_core.ingest.sources.openapi import catalog_from_openapi, is_openapi
+from graphify_core.ingest.sources.problems import MCP_CONFIG_HINT
 from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.stated import with_metadata
 from graphify_core.ingest.sources.tool_lists import entries_of, redacted_tool, tool_from_dict
@@ -121,8 +122,9 @@ def _why_not_a_catalog(data: Any) -> str:
     if "jsonrpc" in as_mapping(data) and "error" in data:
         message = as_name(as_mapping(data["error"]).get("message"))[:200]
         return f"it is a JSON-RPC error reply ({message!r}). Save a successful tools/list reply."
-    if "mcpServers" in as_mapping(data):
-        return "it configures MCP servers. Save a server's tools/list reply and load that."
+    root = as_mapping(as_mapping(data).get("mcp", data))
+    if "mcpServers" in root or isinstance(root.get("servers"), Mapping):
+        return MCP_CONFIG_HINT
     return "expected an OpenAPI description, a list of tools, or an object with a 'tools' list."
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from graphify_core.ingest.sources.problems import (
+    MCP_CONFIG_HINT,
     EmptyFileError,
     repeated_key,
     too_deep,
@@ -24,6 +25,8 @@ __all__ = ["EmptyFileError", "OnRepeat", "parse"]
 
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?A-Za-z]")
 _FENCE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:```|~~~)")
+# An MCP config may have comments, and then fails to parse before anything could recognise it.
+_MCP_CONFIG = re.compile(r'\s*[{/].{0,100000}?"(?:mcpServers|servers)"\s*:\s*\{', re.DOTALL)
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 # Each of these occurs as often in a clean JSON file as in its data written out again. A repeated
 # key loses a colon, which an escaped colon could hide, and a number such as 1e999 becomes Infinity.
@@ -59,6 +62,8 @@ def parse(raw: bytes, location: str, notices: list[Notice], on_repeat: OnRepeat 
         raise
     except ValueError as error:
         is_blank = isinstance(error, json.JSONDecodeError) and not error.doc.strip()
+        if isinstance(error, json.JSONDecodeError) and _MCP_CONFIG.match(error.doc):
+            raise SourceError(f"{location} is not a tool catalog: {MCP_CONFIG_HINT}") from None
         if location.lower().endswith(".json") and not is_blank:
             raise SourceError(f"{location} is not valid JSON: {_problem(error)}") from None
     from graphify_core.ingest.sources.yaml_parsing import parse_yaml  # PyYAML is slow to import

@@ -4,6 +4,10 @@ from graphify_core.model import limits
 from graphify_core.model.catalog import Notice
 from graphify_core.model.errors import LimitError, SourceError
 
+MCP_CONFIG_HINT = (
+    "it configures MCP servers. To start them, give it as --mcp, or to ToolGraph.from_mcp."
+)
+
 
 class EmptyFileError(SourceError):
     """A file holds nothing but white space and comments."""

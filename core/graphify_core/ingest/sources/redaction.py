@@ -54,7 +54,7 @@ def server_name(given: Any) -> str:
     options = [
         f"{key}={value}"
         for key, value in _ASSIGNMENT.findall(address["query"])
-        if not (key.lower() == "key" or _is_secret_text(key, value))
+        if not (key.lower() == "key" or is_secret_text(key, value))
     ]
     rest = "&".join(filter(None, (path, *options)))
     return f"{host}-{digest(rest)}" if rest else host
@@ -99,7 +99,7 @@ def _has_secret_default(name: str, schema: Mapping[str, Any]) -> bool:
 def _holds_secret(name: str, value: Any, depth: int = _MAX_DEPTH) -> bool:
     if isinstance(value, str):
         assignments = _ASSIGNMENT.findall(value)  # a query, or a database's connection string
-        return any(_is_secret_text(key, text) for key, text in ((name, value), *assignments))
+        return any(is_secret_text(key, text) for key, text in ((name, value), *assignments))
     if isinstance(value, Mapping) and depth:
         is_secret = _SECRET_NAME.search(_words(name))
         named = ((name if is_secret else str(key), item) for key, item in value.items())
@@ -109,7 +109,8 @@ def _holds_secret(name: str, value: Any, depth: int = _MAX_DEPTH) -> bool:
     return False
 
 
-def _is_secret_text(name: str, text: str) -> bool:
+def is_secret_text(name: str, text: str) -> bool:
+    """Say whether a named value seems to be a credential, by its name or by its form."""
     words = _words(name)
     if text and _SECRET_NAME.search(words):
         return True

@@ -1,0 +1,54 @@
+"""Making one collection of a pool's tools and the user's other tools."""
+
+import warnings
+from collections.abc import Sequence
+
+from graphify_core.ingest.collect import collect
+from graphify_core.ingest.mcp.pool import ServerPool
+from graphify_core.ingest.options import GraphOptions
+from graphify_core.ingest.overlay import apply_corrections, read_overlays
+from graphify_core.ingest.sources import merge_catalogs
+from graphify_core.ingest.sources.merge import ORIGINAL_NAME
+from graphify_core.model.catalog import Catalog, Notice
+from graphify_core.model.collection import Collection, Settings
+from graphify_core.model.errors import SourceError
+from graphify_core.model.tool import Tool
+
+
+class ServerWarning(UserWarning):
+    """An MCP server failed, and the others are used without it."""
+
+
+def collect_servers(
+    pool: ServerPool, tools: Sequence[Tool], others: Catalog, saved: Settings, options: GraphOptions
+) -> tuple[Collection, tuple[Notice, ...]]:
+    """Join the servers' tools to others of different names, and warn of each failed server.
+
+    Raises:
+        SourceError: Every server failed, and there are no other tools.
+    """
+    if not (pool.connections or others.tools):
+        raise SourceError("\n".join(["No MCP server can be used.", *map(str, pool.failures)]))
+    for failure in pool.failures:
+        warnings.warn(str(failure), ServerWarning, stacklevel=3)
+    overlays = read_overlays(options.get("overlay"))
+    if pool.failures:  # an overlay may name the tools that are missing
+        overlays = [overlay.lenient() for overlay in overlays]
+    catalog = merge_catalogs([("the MCP servers", Catalog(tuple(tools))), ("the rest", others)])
+    collection = collect(catalog, saved, {**options, "overlay": overlays})
+    if saved.hidden or saved.corrections or saved.generated:  # an included graph's own overlays
+        kept = {tool.name for tool in collection.tools}
+        collection = apply_corrections(collection, kept.intersection(tool.name for tool in tools))
+    # Hiding `github_create_issue` must not hide a `create_issue` that another server adds later.
+    written = {name for overlay in overlays for name in overlay.hidden}.union(saved.hidden)
+    implied = {tool.annotations.get(ORIGINAL_NAME) for tool in tools} - written
+    implied -= {tool.name for tool in catalog.tools}
+    hidden = tuple(name for name in collection.settings.hidden if name not in implied)
+    repairs = (notice for each in pool.connections.values() for notice in each.listing.notices)
+    notices = (*pool.failures, *pool.notices, *repairs, *catalog.notices)
+    return collection.with_settings(hidden=hidden), notices
+
+
+def list_servers(pool: ServerPool) -> list[Tool]:
+    """Return every tool that the servers last listed."""
+    return [tool for each in pool.connections.values() for tool in each.listing.tools.values()]

@@ -1,0 +1,88 @@
+"""From a server's `tools/list` replies to tools that are named after the server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from mcp import Client, MCPError, types
+
+from graphify_core.ingest.mcp.config import ServerConfig
+from graphify_core.ingest.mcp.endpoint import Endpoint
+from graphify_core.ingest.sources import catalog_from_tools
+from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count
+from graphify_core.ingest.sources.values import as_name
+from graphify_core.model.catalog import Notice
+from graphify_core.model.errors import did_you_mean
+from graphify_core.model.tool import Tool
+
+_FIELDS = {"title", "description", "input_schema", "output_schema"}
+_HINTS = {"title", "read_only_hint", "destructive_hint", "idempotent_hint", "open_world_hint"}
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One server's tools at one moment.
+
+    Attributes:
+        tools: The tools by their names in a graph.
+        own_names: The name to call each of them by at the server.
+        notices: What was skipped or repaired.
+    """
+
+    tools: Mapping[str, Tool] = field(default_factory=dict)
+    own_names: Mapping[str, str] = field(default_factory=dict, repr=False)
+    notices: tuple[Notice, ...] = ()
+
+
+async def list_tools(client: Client) -> list[types.Tool]:
+    """Return the tools of every page.
+
+    Raises:
+        LimitError: There are too many.
+    """
+    tools: dict[str, types.Tool] = {}
+    cursor: str | None = None
+    seen: set[str | None] = set()
+    while cursor not in seen:
+        seen.add(cursor)
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            # Some servers end with an empty cursor, and some have only prompts or resources.
+            has_no_tools = cursor is None and error.code == types.METHOD_NOT_FOUND
+            if has_no_tools or (cursor == "" and error.code == types.INVALID_PARAMS):
+                break
+            raise
+        for tool in page.tools:
+            tools.setdefault(tool.name, tool)
+        check_tool_count(len(tools), "its listing")
+        cursor = page.next_cursor
+    return list(tools.values())
+
+
+def read_listing(listed: list[types.Tool], server: ServerConfig, endpoint: Endpoint) -> Listing:
+    """Name a server's tools. Of what the server says, only the protocol's own fields are kept."""
+    location, mask = f"{server.location}, server {server.name!r}", endpoint.secrets.mask_credentials
+    offered = {as_name(mask(tool.name)): tool for tool in listed if endpoint.offers(tool.name)}
+    notices = [Notice(location, "a tool has no name; skipped")] if offered.pop("", None) else []
+    for name in sorted(endpoint.excluded - {tool.name for tool in listed}):
+        message = f"the config turns off {name!r}, but the server has no tool of that name."
+        notices.append(Notice(location, message + did_you_mean(name, offered)))
+    start = f"{server.prefix}_"
+    entries, own_names = [], {}
+    for own, tool in offered.items():
+        # `git_status` needs no second `git_`, unless the server also has a tool named `status`.
+        is_prefixed = own.startswith(start) and own.removeprefix(start) not in offered
+        name = own if is_prefixed else start + own
+        if name in own_names:
+            notices.append(Notice(location, f"two tools would be named {name!r}; one is skipped"))
+            continue
+        hints = tool.annotations.model_dump(include=_HINTS) if tool.annotations else {}
+        origin = {"server": server.name, ORIGINAL_NAME: None if is_prefixed else own}
+        fields = mask(tool.model_dump(include=_FIELDS))
+        entries.append({**fields, "name": name, "annotations": mask(hints) | origin})
+        own_names[name] = tool.name
+    catalog = catalog_from_tools(entries)
+    for notice in catalog.notices:
+        place = notice.location.removeprefix("the tool list")
+        notices.append(Notice(location + place, notice.message))
+    return Listing({tool.name: tool for tool in catalog.tools}, own_names, tuple(notices))

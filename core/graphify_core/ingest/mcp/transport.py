@@ -1,0 +1,149 @@
+"""The SDK's transports, watched so that a lost server is noticed and a failure is explained."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
+from typing import Any, TextIO
+
+import anyio
+import httpx2
+from mcp import MCPError, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
+from pydantic import ValidationError
+
+from graphify_core.ingest.mcp.endpoint import Address, Command, Endpoint
+from graphify_core.model.errors import first_problem
+
+_LINES_KEPT = 5
+_LONGEST_LINE = 1 << 16
+_LONGEST_REASON = 400
+_STDERR_WAIT_SECONDS = 0.2
+# The connection and each call have deadlines of their own.
+_HTTP_TIMEOUT = httpx2.Timeout(None)
+_UNAUTHORIZED = (401, 403)
+
+
+class Transport:
+    """One attempt to reach a server.
+
+    Attributes:
+        is_stale: Whether an HTTP server seems to have forgotten the session, as after a restart.
+    """
+
+    def __init__(self, endpoint: Endpoint, on_end: Callable[[], None]) -> None:
+        self._endpoint, self._on_end = endpoint, on_end
+        self._stderr: deque[str] = deque(maxlen=_LINES_KEPT)
+        self._reader: threading.Thread | None = None
+        self._status = 0
+        self.is_stale = False
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[tuple[Any, Any]]:
+        """Yield the streams for a client, and call `on_end` if the server closes its own."""
+        async with AsyncExitStack() as stack:
+            target = self._endpoint.target
+            if isinstance(target, Command):
+                read, write = await self._start(target, stack)
+            else:
+                read, write = await self._contact(target, stack)
+            send, receive = anyio.create_memory_object_stream[Any]()
+            stack.enter_context(receive)
+
+            async def relay() -> None:
+                with send, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                    async for message in read:
+                        await send.send(message)
+                    self._on_end()
+
+            tasks = await stack.enter_async_context(anyio.create_task_group())
+            tasks.start_soon(relay)
+            stack.callback(tasks.cancel_scope.cancel)
+            yield receive, write
+
+    async def _start(self, command: Command, stack: AsyncExitStack) -> tuple[Any, Any]:
+        parameters = StdioServerParameters(
+            command=command.program, args=command.args, env=command.env, cwd=command.cwd
+        )
+        with self._captured_stderr() as stderr:
+            return await stack.enter_async_context(stdio_client(parameters, stderr))
+
+    async def _contact(self, address: Address, stack: AsyncExitStack) -> tuple[Any, Any]:
+        def new_client(*_: Any, **__: Any) -> httpx2.AsyncClient:
+            hooks: dict[str, list[Any]] = {"response": [self._note_response]}
+            return httpx2.AsyncClient(
+                headers=address.headers, timeout=_HTTP_TIMEOUT, event_hooks=hooks
+            )
+
+        if address.is_sse:
+            streams = sse_client(address.url, httpx_client_factory=new_client)
+        else:
+            client = await stack.enter_async_context(new_client())
+            streams = streamable_http_client(address.url, http_client=client)
+        read, write = await stack.enter_async_context(streams)
+        return read, write
+
+    async def _note_response(self, response: httpx2.Response) -> None:
+        """Keep the status, which the SDK's errors leave out."""
+        self._status = response.status_code if response.is_error else 0
+        has_session = response.request.method == "POST" and (
+            "mcp-session-id" in response.request.headers
+        )
+        if has_session and response.status_code in (400, 404):
+            self.is_stale = True
+
+    @contextmanager
+    def _captured_stderr(self) -> Iterator[TextIO]:
+        """Yield a pipe whose last lines are kept. A server may print its credentials there."""
+        read_end, write_end = os.pipe()
+
+        def drain() -> None:
+            with os.fdopen(read_end, encoding="utf-8", errors="replace") as pipe:
+                for line in iter(partial(pipe.readline, _LONGEST_LINE), ""):
+                    if line.strip():
+                        self._stderr.append(line)
+
+        self._reader = threading.Thread(target=drain, name="graphify-mcp-stderr", daemon=True)
+        self._reader.start()
+        with os.fdopen(write_end, "w") as pipe:
+            yield pipe
+
+    def explain(self, error: BaseException) -> str:
+        """Say why the server could not be used, without any of its secrets."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        if self._status in _UNAUTHORIZED:
+            return (
+                f"it refused the request (HTTP {self._status}). "
+                "Give it a valid token in 'headers'; OAuth is not supported."
+            )
+        if self._status:
+            return f"it answered HTTP {self._status}. Check its 'url' and 'type'."
+        mask, target = self._endpoint.secrets.mask, self._endpoint.target
+        if isinstance(target, Command) and isinstance(error, FileNotFoundError):
+            return f"the command {mask(target.program)!r} was not found. Give its full path."
+        reason = mask(_reason(error))[:_LONGEST_REASON].rstrip(".") + "."
+        if self._reader and isinstance(error, ConnectionClosedError):
+            self._reader.join(_STDERR_WAIT_SECONDS)
+        if last := " ".join(mask("".join(self._stderr.copy())).split())[-_LONGEST_REASON:]:
+            return f"{reason} Its last output was: {last}"
+        return reason
+
+
+def _reason(error: BaseException) -> str:
+    if isinstance(error, ConnectionClosedError):
+        return "it closed the connection"
+    if isinstance(error, TimeoutError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        return f"its reply is not valid MCP ({first_problem(error)})"
+    if isinstance(error, MCPError):
+        return f"it answered with error {error.code}: {error.message}"
+    if isinstance(error, httpx2.TransportError):
+        return f"it cannot be reached ({str(error) or type(error).__name__})"
+    return f"{type(error).__name__}: {error}"

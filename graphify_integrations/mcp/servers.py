@@ -1,0 +1,242 @@
+"""`MCPServers`: open connections to a config's servers, and the graph of their tools."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
+from threading import RLock
+from typing import Any, Self, TypeVar, Unpack
+
+from mcp import MCPError, types
+from mcp.shared.dispatcher import ProgressFnT
+
+from graphify_core.graph import ToolGraph, checked_graph
+from graphify_core.index.embedding import as_embedder
+from graphify_core.ingest.collect import merge_settings
+from graphify_core.ingest.mcp.collection import collect_servers, list_servers
+from graphify_core.ingest.mcp.config import ConfigSource
+from graphify_core.ingest.mcp.connection import Connection, ServerUnavailableError
+from graphify_core.ingest.mcp.pool import ServerPool, checked_seconds
+from graphify_core.ingest.options import GraphOptions, check_options
+from graphify_core.ingest.sources import catalog_from_tools, merge_catalogs
+from graphify_core.model.catalog import Catalog, Notice
+from graphify_core.model.errors import ArgumentError
+from graphify_core.model.tool import Tool
+from graphify_core.search.build import build_pipeline
+from graphify_core.session.meta_tools import unavailable
+from graphify_integrations.mcp.replies import Image, parts_of, text_result
+
+T = TypeVar("T")
+
+
+class MCPServers:
+    """Starts or contacts every server of a config, and keeps one graph of their current tools.
+
+    A server that fails gives a warning and a notice, and the others still work. Use it in a `with`
+    block, or call `close`; otherwise the servers are stopped when the program exits. Any thread or
+    event loop may use it.
+
+    Args:
+        config: The path of an `mcpServers` file or of VS Code's `mcp.json`, the same as a mapping,
+            or a list of either. Its commands are run, so it must be one that you trust.
+        include: What else the graph holds: other graphs, and functions or tool dicts.
+        timeout: The seconds that each server has to start and to list its tools.
+        call_timeout: The seconds that one call may take.
+        **options: See `GraphOptions`. They apply to the whole graph.
+
+    Raises:
+        SourceError: The config cannot be read, or every server fails and nothing is included.
+        ArgumentError: An option is wrong.
+
+    Example:
+        >>> with MCPServers("mcp.json") as servers:
+        ...     name = servers.graph.search("what time is it in Seoul?").hits[0].tool.name
+        ...     result = servers.call(name, {"timezone": "Asia/Seoul"})
+    """
+
+    def __init__(
+        self,
+        config: ConfigSource,
+        *,
+        include: ToolGraph | Iterable[Any] = (),
+        timeout: float = 30,
+        call_timeout: float = 300,
+        **options: Unpack[GraphOptions],
+    ) -> None:
+        check_options(options)
+        self._call_timeout = checked_seconds("call_timeout", call_timeout)
+        graphs, loose = _included(include)
+        self._lock = RLock()
+        self._adapted: dict[object, dict[str, Any]] = {}
+        self._is_built = False
+        self._pool = ServerPool(config, timeout, self._update)
+        try:
+            with self._lock:
+                self._graph = self._build(graphs, loose, options)
+                self._is_built = True
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def graph(self) -> ToolGraph:
+        """The current graph, which is replaced whenever a server's tools change.
+
+        Assign to it to add stages or promotions, which later graphs then keep.
+        """
+        return self._graph
+
+    @graph.setter
+    def graph(self, graph: ToolGraph) -> None:
+        with self._lock:
+            self._graph, self._adapted = checked_graph(graph), {}
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> types.CallToolResult:
+        """Run a server's tool, given its name or safe name in the graph.
+
+        A failure of any kind gives a result whose `is_error` is set.
+        """
+        try:
+            return self.forward(name, arguments).result()
+        except MCPError as error:
+            return _protocol_error(error)
+
+    async def acall(
+        self, name: str, arguments: Mapping[str, Any] | None = None
+    ) -> types.CallToolResult:
+        """Do what `call` does, without blocking the event loop."""
+        try:
+            return await asyncio.wrap_future(self.forward(name, arguments))
+        except MCPError as error:
+            return _protocol_error(error)
+
+    def close(self) -> None:
+        """Close the connections, and wait for the servers that were started to exit."""
+        self._pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # frameworks copy the objects that hold it
+
+    def __repr__(self) -> str:
+        return f"<MCPServers: {', '.join(self._pool.connections)}>"
+
+    def forward(
+        self, name: str, arguments: Mapping[str, Any] | None, progress: ProgressFnT | None = None
+    ) -> Future[types.CallToolResult]:
+        """Start a call, which raises a server's own `MCPError`. It is for this library's use."""
+        if not isinstance(name, str) or not isinstance(arguments, Mapping | None):
+            raise ArgumentError("Give a tool's name, and its arguments as a mapping.")
+        index = self._graph.pipeline.index
+        tool_id = index.safe_ids.get(name, index.ids.get(name))
+        if tool_id is None or not (connection := self._owner(tool := index.tool(tool_id))):
+            return _finished(text_result(unavailable(name), is_error=True))
+
+        async def call() -> types.CallToolResult:
+            try:
+                return await connection.call(
+                    tool.name, arguments or {}, self._call_timeout, progress
+                )
+            except ServerUnavailableError as error:
+                return _no_answer(connection, error)
+
+        try:
+            return self._pool.submit(call())
+        except ServerUnavailableError as error:
+            return _finished(_no_answer(connection, error))
+
+    def adapted(self, adapt: Callable[["MCPServers", Tool], T]) -> list[T]:
+        """Return the servers' tools in a framework's form. It is for this library's use.
+
+        The objects stay the same until the graph changes, which is how adapters know that it has.
+        """
+        # The graph is replaced before its cache, so a cache never outlives the graph it came from.
+        cache, graph = self._adapted, self._graph
+        if adapt not in cache:
+            tools = filter(self._owner, graph.tools.values())
+            cache[adapt] = {tool.name: adapt(self, tool) for tool in tools}
+        return list(cache[adapt].values())
+
+    @staticmethod
+    def parts(result: types.CallToolResult) -> list[str | Image]:
+        """Return a result's texts and images. It is for this library's use."""
+        return parts_of(result)
+
+    def _owner(self, tool: Tool) -> Connection | None:
+        return self._pool.connections.get(str(tool.annotations.get("server", "")))
+
+    def _build(self, graphs: list[ToolGraph], loose: Catalog, options: GraphOptions) -> ToolGraph:
+        catalogs = [("tools", loose)]
+        for number, graph in enumerate(graphs, 1):
+            saved = graph.pipeline.collection()
+            # A collection may hold an older listing of a server, which the new one replaces.
+            kept = tuple(tool for tool in saved.tools if not self._owner(tool))
+            catalogs.append((f"graph{number}", Catalog(kept, saved.settings.edges, graph.notices)))
+        others = merge_catalogs(catalogs)
+        self._taken = {name for tool in others.tools for name in (tool.name, tool.safe_name)}
+        self._listed, clashes = self._current()
+        collection, notices = collect_servers(
+            self._pool,
+            list(self._listed.values()),
+            Catalog(others.tools, others.edges, (*clashes, *others.notices)),
+            merge_settings([graph.pipeline.settings for graph in graphs]),
+            options,
+        )
+        embedding, previous = options.get("embedding"), graphs[0].pipeline.index if graphs else None
+        embedder = None if embedding is None else as_embedder(embedding)
+        pipeline = build_pipeline(collection, embedder, options.get("progress"), previous)
+        return ToolGraph(pipeline, notices)
+
+    def _current(self) -> tuple[dict[str, Tool], list[Notice]]:
+        """Return the listed tools. A server cannot take the name of a tool of the user's own."""
+        tools, notices = {}, []
+        for tool in list_servers(self._pool):
+            if self._taken.isdisjoint((tool.name, tool.safe_name)):
+                tools[tool.name] = tool
+            else:
+                message = f"{tool.name!r} is left out, since another tool has that name"
+                notices.append(Notice(f"server {tool.annotations['server']!r}", message))
+        return tools, notices
+
+    def _update(self) -> None:
+        with self._lock:
+            if not self._is_built:
+                return
+            listed, clashes = self._current()
+            changed = [tool for name, tool in listed.items() if self._listed.get(name) != tool]
+            gone = (self._listed.keys() - listed.keys()) & self._graph.tools.keys()
+            graph = self._graph.with_tools(changed, remove=gone)
+            notices = dict.fromkeys((*self._pool.failures, *clashes, *graph.notices))
+            self.graph, self._listed = ToolGraph(graph.pipeline, tuple(notices)), listed
+
+
+def _included(include: ToolGraph | Iterable[Any]) -> tuple[list[ToolGraph], Catalog]:
+    if isinstance(include, str | Mapping) or not isinstance(include, ToolGraph | Iterable):
+        raise ArgumentError(
+            f"include must be a list of graphs and functions, not {type(include).__name__}. "
+            "Load a path or URL with ToolGraph.from_url."
+        )
+    items = [include] if isinstance(include, ToolGraph) else list(include)
+    graphs = [item for item in items if isinstance(item, ToolGraph)]
+    loose = catalog_from_tools([item for item in items if not isinstance(item, ToolGraph)])
+    return graphs, loose
+
+
+def _finished(result: types.CallToolResult) -> Future[types.CallToolResult]:
+    future: Future[types.CallToolResult] = Future()
+    future.set_result(result)
+    return future
+
+
+def _no_answer(connection: Connection, error: ServerUnavailableError) -> types.CallToolResult:
+    return text_result(f"The server {connection.server.name!r} failed: {error}", is_error=True)
+
+
+def _protocol_error(error: MCPError) -> types.CallToolResult:
+    return text_result(
+        f"The server answered with error {error.code}: {error.message}", is_error=True
+    )
