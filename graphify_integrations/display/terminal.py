@@ -118,7 +118,8 @@ class _Comparison:
 
     def _lines(self, row: RowView, bars: Bars) -> Iterator[Text]:
         mark = "  <- target" if row.selected else ""
-        yield Text.assemble((row.name, "bold cyan"), (mark, "green"))
+        server = f"  on {row.server}" if row.server else ""
+        yield Text.assemble((row.name, "bold cyan"), (server, "dim"), (mark, "green"))
         if row.badges:
             yield Text(" ").join(map(_badge, row.badges))
         terms = f"; matched: {', '.join(row.matched_terms)}" if row.matched_terms else ""

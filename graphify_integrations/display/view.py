@@ -38,6 +38,7 @@ class RowView:
     Attributes:
         rank: Its place, from 1.
         name: The tool.
+        server: The MCP server that it comes from; empty if it has none.
         score: The sum of `points`.
         points: The points from each signal.
         badges: Its action, resource and shape, where known.
@@ -51,6 +52,7 @@ class RowView:
 
     rank: int
     name: str
+    server: str
     score: float
     points: Mapping[str, float]
     badges: tuple[Badge, ...]
@@ -152,6 +154,7 @@ def row_view(rank: int, row: Json, selector: Json) -> RowView:
     return RowView(
         rank=rank,
         name=plain(row["name"]),
+        server=plain(evidence.get("server") or ""),
         score=row.get("score", sum(points.values())),
         points=points,
         badges=tuple(

@@ -147,6 +147,8 @@ def _comparison(rows: Sequence[RowView]) -> Element:
 
 def _row(row: RowView, axis: Axis, colours: Mapping[str, str]) -> Element:
     title = [_tag("code", "name", row.name)]
+    if row.server:
+        title.append(_tag("span", "quiet", f"on {row.server}"))
     if row.selected:
         title.append(_tag("span", "flag", "target"))
     labels = [

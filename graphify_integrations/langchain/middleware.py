@@ -34,6 +34,7 @@ from graphify_integrations.langchain.binding import STATE_KEY, Binder, Plan, fou
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
 from graphify_integrations.langchain.messages import is_pause, succeeded
 from graphify_integrations.langchain.own_tools import (
+    ServerArgument,
     is_unknown_tool_reply,
     refusal,
     search_result,
@@ -241,12 +242,16 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _search_tool(self, name: str) -> BaseTool:
         def search(
-            query: Annotated[str, "What the tool must do."], runtime: ToolRuntime[Any, Any]
+            query: Annotated[str, "What the tool must do."],
+            runtime: ToolRuntime[Any, Any],
+            server: ServerArgument = None,
         ) -> tuple[str, dict[str, Any]]:
             snapshot = self._binder.snapshot(runtime.tools)
-            selection = self._selector.session(snapshot, self._findable(runtime)).search(query)
+            selection = self._selector.session(snapshot, self._findable(runtime)).search(
+                query, server=server
+            )
             publish(selection, ensure_config(), own=self._watching(runtime.state))
-            return search_result(selection)
+            return search_result(selection, server)
 
         return search_tool(self._selector, name, search)
 

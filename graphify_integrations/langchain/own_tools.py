@@ -15,6 +15,7 @@ from graphify_core.session.snapshot import Snapshot
 from graphify_integrations.langchain.selector import Selector
 
 Reply = tuple[str, dict[str, Any]]
+ServerArgument = Annotated[str | None, "Search only this server, or leave it empty for all."]
 
 # For a request that must have a tool list, when there is nothing to put in it.
 NO_TOOLS = StructuredTool(
@@ -35,9 +36,9 @@ def search_tool(selector: Selector, name: str, search: Callable[..., Reply]) -> 
     )
 
 
-def search_result(selection: Selection) -> Reply:
+def search_result(selection: Selection, server: str | None = None) -> Reply:
     """Return the text and artifact of a search's reply. The schemas come with the next request."""
-    return meta_tools.search_reply(selection.tools), {FOUND: list(selection.bound)}
+    return meta_tools.search_reply(selection.tools, server=server), {FOUND: list(selection.bound)}
 
 
 def refusal(

@@ -30,6 +30,7 @@ from graphify_integrations.langchain.messages import as_messages
 from graphify_integrations.langchain.model_call import Catalog, Definitions, ModelCall
 from graphify_integrations.langchain.own_tools import (
     Reply,
+    ServerArgument,
     generic_tool,
     search_result,
     search_tool,
@@ -140,12 +141,16 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
 
     def _search_tool(self, name: str) -> BaseTool:
         def search(
-            query: Annotated[str, "What the tool must do."], config: RunnableConfig
+            query: Annotated[str, "What the tool must do."],
+            config: RunnableConfig,
+            server: ServerArgument = None,
         ) -> Reply:
             allow = self._selector.allow_for(config)
-            selection = self._selector.session(self._toolbox.snapshot(), allow).search(query)
+            selection = self._selector.session(self._toolbox.snapshot(), allow).search(
+                query, server=server
+            )
             publish(selection, ensure_config(), own=callbacks_of(self._model))
-            return search_result(selection)
+            return search_result(selection, server)
 
         return search_tool(self._selector, name, search)
 

@@ -13,6 +13,7 @@ from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.session.allow import Allowed
 from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import Framework
+from graphify_integrations.langchain.mcp_adapters import mcp_fields
 
 _MODES = ("auto", "any", "required", "none")
 
@@ -35,7 +36,6 @@ def _adopt(item: Any) -> BaseTool | None:
 def _describe(tool: BaseTool) -> dict[str, Any]:
     metadata = tool.metadata or {}
     mcp = as_mapping(metadata.get("mcp"))
-    server = mcp.get("server")
     # langchain.mcp nests a server's annotations; langchain-mcp-adapters puts them at the top.
     # Only hints are read there, since a user's own "server" may be an address with a password.
     hints = {key: value for key, value in metadata.items() if str(key).endswith("Hint")}
@@ -45,7 +45,7 @@ def _describe(tool: BaseTool) -> dict[str, Any]:
         "description": tool.description,
         "inputSchema": _schema(tool),
         "tags": tool.tags,
-        "server": as_mapping(server).get("name", server),
+        **mcp_fields(tool),
         "annotations": annotations,
         "metadata": metadata,
     }

@@ -10,7 +10,7 @@ from llama_index.core.workflow import Context
 
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.result import Json
-from graphify_core.session.meta_tools import DISPATCH_FUNCTION
+from graphify_core.session.meta_tools import DISPATCH_FUNCTION, server_argument
 from graphify_integrations.llama_index.tools import RelayedTool, metadata_of
 
 # Given the generic tool's arguments, returns the real tool and its arguments, or the whole answer.
@@ -42,14 +42,15 @@ class ListedTool(AsyncBaseTool):
 class SearchTool(ListedTool):
     """Lets the model look for more tools."""
 
-    def __init__(self, function: Json, search: Callable[[str], str]) -> None:
+    def __init__(self, function: Json, search: Callable[[str, str | None], str]) -> None:
         super().__init__(function)
         self._search = search
 
     def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         """Search, and say what was found."""
         query = str(args[0] if args else kwargs.get("query", ""))
-        return text_output(self._metadata.get_name(), self._search(query), {"query": query})
+        reply = self._search(query, server_argument(kwargs))
+        return text_output(self._metadata.get_name(), reply, {**kwargs, "query": query})
 
     __call__ = call
 

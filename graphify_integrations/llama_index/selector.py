@@ -224,12 +224,12 @@ class Selector:
         return [*search, *selected, *_unindexed(snapshot)]
 
     def _search_tool(self, snapshot: Snapshot[BaseTool], offer: _Offer) -> BaseTool:
-        def search(query: str) -> str:
+        def search(query: str, server: str | None) -> str:
             with offer.lock:
-                found = self._session(snapshot, offer).search(query)
+                found = self._session(snapshot, offer).search(query, server=server)
             publish(found, self.callback)
             is_dispatched = offer.options.loading == "dispatch"
-            return meta_tools.search_reply(found.tools, dispatched=is_dispatched)
+            return meta_tools.search_reply(found.tools, dispatched=is_dispatched, server=server)
 
         name = offer.options.search_name or ""
         return SearchTool(meta_tools.search_function(name, snapshot, self.allow), search)

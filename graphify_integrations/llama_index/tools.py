@@ -1,5 +1,6 @@
 """LlamaIndex's tools, as the core reads them."""
 
+import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
@@ -14,9 +15,12 @@ from llama_index.core.tools import (
 )
 from pydantic import BaseModel, ConfigDict
 
+from graphify_core.ingest.sources.server_names import server_of_command, server_of_session
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.result import Json
 from graphify_core.session.toolbox import Framework
+
+_MCP_ADAPTER = "llama_index.tools.mcp."
 
 
 class RelayedTool(FunctionTool):
@@ -103,7 +107,20 @@ def _describe(tool: BaseTool) -> dict[str, Any]:
         "name": metadata.name,
         "description": description.strip(),
         "inputSchema": metadata.get_parameters_dict(),
+        **getattr(tool, "mcp_fields", {}),
+        "server": _mcp_server(tool),
     }
+
+
+def _mcp_server(tool: BaseTool) -> str:
+    """Return the server of a tool from llama-index-tools-mcp, which only its closure knows."""
+    function = getattr(tool, "real_fn", None)
+    if not (inspect.isfunction(function) and function.__module__.startswith(_MCP_ADAPTER)):
+        return ""
+    client = getattr(inspect.getclosurevars(function).nonlocals.get("self"), "client", None)
+    if command := getattr(client, "command_or_url", None):
+        return server_of_command([str(word) for word in (command, *getattr(client, "args", ()))])
+    return server_of_session(client)
 
 
 LLAMA_INDEX: Framework[BaseTool] = Framework(_adopt, _describe, RelayedTool)

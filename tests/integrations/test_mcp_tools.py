@@ -1,5 +1,6 @@
 """Tools from a real MCP server, through each framework's adapter that is installed."""
 
+import json
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from graphify_integrations import ToolGraph
 
 SERVER = str(Path(__file__).with_name("depot_server.py"))
+PLAIN = {"command": sys.executable, "args": [str(Path(__file__).with_name("plain_server.py"))]}
 REQUEST = "find pallet P7"
 
 
@@ -65,6 +67,51 @@ async def test_langchain(load):
     assert list(indexed["book_truck"].parameters["properties"]) == ["day"]
     if load is from_langchain:
         assert indexed["book_truck"].annotations["server"] == "depot"
+    assert indexed["book_truck"].output_schema
+
+
+async def test_langchain_mcp_adapters_knows_each_server():
+    client = pytest.importorskip("langchain_mcp_adapters.client", reason="see make compat")
+    from graphify_integrations.langchain import GraphifyRetriever
+
+    entries = {name: {**PLAIN, "transport": "stdio"} for name in ("left", "right")}
+    tools = await client.MultiServerMCPClient(entries).get_tools()
+    graph = GraphifyRetriever.from_tools(tools).graph
+    assert [graph.tools[f"{name}_echo"].annotations["server"] for name in entries] == [*entries]
+
+
+@pytest.mark.filterwarnings("ignore:.*is in beta")
+@pytest.mark.parametrize("names", [["left"], ["left", "far_right"]])
+async def test_an_adapter_of_several_servers_knows_each(names, tmp_path):
+    adapters = pytest.importorskip("langchain.mcp", exc_type=ImportError)
+    from graphify_integrations.langchain import GraphifyRetriever
+
+    config = {"mcpServers": {name: {**PLAIN, "keep_alive": False} for name in names}}
+    async with adapters.MCPAdapter(config) as adapter:
+        tools = await adapter.list_tools()
+    indexed = GraphifyRetriever.from_tools(tools).graph.tools.values()
+    assert {t.annotations["server"] for t in indexed} == {t.metadata.module for t in indexed}
+    assert {t.annotations["server"] for t in indexed} == set(names)
+
+    cameras = [tool for tool in tools if tool.name.endswith("take_photo")]
+    for name in ("left", "far_right"):
+        listing = [{"name": "take_photo", "description": f"Use the {name} camera."}]
+        (tmp_path / f"{name}.json").write_text(json.dumps(listing))
+    for graph in (ToolGraph.from_mcp(config), ToolGraph.from_url(sorted(tmp_path.iterdir()))):
+        retriever = GraphifyRetriever.from_tools(cameras, graph=graph)
+        [best] = retriever.invoke("take a photo on left", k=1)
+        assert graph.tools[best.metadata["name"]].annotations["server"] == "left"
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+async def test_llama_index_names_a_server_after_its_command():
+    adapters = pytest.importorskip("llama_index.tools.mcp")
+    from graphify_integrations.llama_index import GraphifyObjectRetriever
+
+    client = adapters.BasicMCPClient(PLAIN["command"], PLAIN["args"])
+    tools = await adapters.McpToolSpec(client).to_tool_list_async()
+    graph = GraphifyObjectRetriever.from_tools(tools).graph
+    assert graph.tools["echo"].annotations["server"] == "plain_server"
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -87,6 +134,7 @@ async def test_llama_index():
         retriever = GraphifyObjectRetriever.from_tools(tools, k=1, callback=callback)
         response = await FunctionAgent(llm=llm, tool_retriever=retriever).run(REQUEST)
     assert offered[0] == ["find_pallet"]
+    assert retriever.graph.tools["find_pallet"].annotations["server"] == "depot"
     listed = GraphifyObjectRetriever.from_tools(tools, graph=graph)
     assert listed.retrieve(REQUEST)[0] is retriever.retrieve(REQUEST)[0]
     assert graph.tools["scrap_pallet"].annotations["destructiveHint"] is True

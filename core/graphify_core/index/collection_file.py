@@ -18,6 +18,7 @@ from graphify_core.ingest.collect import merge_settings, unknown_end
 from graphify_core.ingest.files import FilePath, write_atomically
 from graphify_core.ingest.sources import Document, catalog_from_document, merge_catalogs
 from graphify_core.ingest.sources.document import COLLECTION_FORMAT
+from graphify_core.ingest.sources.server_names import with_file_servers
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog
 from graphify_core.model.collection import Collection, Settings
@@ -44,6 +45,10 @@ def read_sources(documents: Sequence[Document]) -> tuple[Catalog, Settings]:
             saved.append(found.settings)
         else:
             catalogs.append((document.location, catalog_from_document(document)))
+    if len(dict(catalogs)) > 1:
+        lists = [at for at, document in enumerate(documents) if not is_collection(document)]
+        for at, named in zip(lists, with_file_servers([catalogs[at] for at in lists]), strict=True):
+            catalogs[at] = named
     return merge_catalogs(catalogs), merge_settings(saved)
 
 

@@ -1,7 +1,7 @@
 """The two tools that a session adds of its own, and what it tells a model about the others."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from rapidfuzz import fuzz, process, utils
 
 from graphify_core.analysis.tokenizer import words
+from graphify_core.ingest.sources.names import slug
 from graphify_core.model.result import Json
 from graphify_core.model.tool import Tool
 from graphify_core.session.allow import Allowed
@@ -41,7 +42,9 @@ MALFORMED_DISPATCH = (
 )
 
 _MOST_AREAS = 25
+_MOST_SERVERS = 50
 _LONGEST_AREA = 24
+_LONGEST_SERVER = 48
 _LONGEST_LINE = 240
 _LONGEST_NAME = 80
 _NEAREST = 3
@@ -49,24 +52,32 @@ _MISSPELLING = 80  # how alike, in percent, a name and its misspelling are
 
 
 def search_function(name: str, snapshot: Snapshot[Any] | None, allow: Allowed | None) -> Json:
-    """Return the search tool's definition. It names the areas that hold an allowed tool."""
-    listed = _area_names(_areas(snapshot, allow)) if snapshot else ""
-    query = {"description": "What the tool must do.", "type": "string"}
+    """Return the search tool's definition. It names the areas that hold an allowed tool.
+
+    If several servers hold one, it also takes the server to search.
+    """
+    listed = _area_names(_open(snapshot.areas, snapshot, allow, _MOST_AREAS)) if snapshot else ""
+    properties = {"query": {"description": "What the tool must do.", "type": "string"}}
+    if snapshot and len(servers := _open(snapshot.servers, snapshot, allow, _MOST_SERVERS)) > 1:
+        # It is no enum, because a fixed tool list must still reach a server that is added later.
+        text = f"Search only this server, or leave it empty for all: {_server_names(servers)}."
+        properties["server"] = {"description": text, "type": "string"}
     return {
         "name": name,
         "description": f"{SEARCH_DESCRIPTION} There are tools for: {listed}."
         if listed
         else SEARCH_DESCRIPTION,
-        "parameters": {"properties": {"query": query}, "required": ["query"], "type": "object"},
+        "parameters": {"properties": properties, "required": ["query"], "type": "object"},
     }
 
 
-def _areas(snapshot: Snapshot[Any], allow: Allowed | None) -> tuple[str, ...]:
-    """Return the largest areas that hold an allowed tool, and one more than can be named."""
+def _open(
+    groups: Mapping[str, list[int]], snapshot: Snapshot[Any], allow: Allowed | None, most: int
+) -> tuple[str, ...]:
+    """Return the first groups that hold an allowed tool, and one more than can be named."""
     tool = snapshot.graph.pipeline.index.tool
-    areas = snapshot.areas.items()
-    open_ = (area for area, ids in areas if allow is None or any(map(allow, map(tool, ids))))
-    return tuple(islice(open_, _MOST_AREAS + 1))
+    found = (k for k, ids in groups.items() if allow is None or any(map(allow, map(tool, ids))))
+    return tuple(islice(found, most + 1))
 
 
 @lru_cache(maxsize=256)
@@ -78,8 +89,44 @@ def _area_names(areas: tuple[str, ...]) -> str:
     return ", ".join(dict.fromkeys(filter(None, names)))
 
 
-def search_reply(tools: Sequence[Tool], *, dispatched: bool = False) -> str:
+@lru_cache(maxsize=256)
+def _server_names(servers: tuple[str, ...]) -> str:
+    names = [*map(_server_label, servers[:_MOST_SERVERS])]
+    return ", ".join([*names, "and more"] if len(servers) > _MOST_SERVERS else names)
+
+
+def _server_label(server: str) -> str:
+    """Return a server's name as one word. The server itself may have written it."""
+    return slug(server).replace("_", "-").casefold()[:_LONGEST_SERVER]
+
+
+def server_argument(arguments: Mapping[str, Any]) -> str | None:
+    """Return the server that a call of the search tool asks for, if it asks for one."""
+    return str(arguments.get("server") or "").strip() or None
+
+
+def within_server(
+    server: str | None, snapshot: Snapshot[Any], allow: Allowed | None
+) -> Allowed | None:
+    """Narrow a predicate to one server, named in any letter case or by an overlay's alias."""
+    if not (server and server.strip()):
+        return allow
+    label, stated = _server_label(server), snapshot.graph.pipeline.settings.servers
+    named = {name for name in snapshot.servers if _server_label(name) == label} or {
+        name for name, facts in stated.items() if label in map(_server_label, facts.aliases)
+    }
+    return lambda tool: tool.annotations.get("server") in named and (allow is None or allow(tool))
+
+
+def search_reply(
+    tools: Sequence[Tool], *, dispatched: bool = False, server: str | None = None
+) -> str:
     """Tell the model what its search found. The schemas are included only for dispatch."""
+    if not tools and server:
+        return (
+            f"No tool of the server {server[:_LONGEST_NAME]!r} matches. "
+            "Try other words, or leave the server out."
+        )
     if not tools:
         return "No tool matches. Try other words."
     if dispatched:

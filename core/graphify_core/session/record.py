@@ -100,6 +100,8 @@ def _row(snapshot: Snapshot[Any], hit: Hit, rank: int, bound: Sequence[str]) -> 
     semantics = {key: evidence["semantic_evidence"][key] for key in _SEMANTIC_KEYS}
     terms = [term for term in hit.matched_terms if _size(term) <= _WORD_BYTES][:_MOST_TERMS]
     semantics |= {"primary_resource": _clipped(hit.tool.resource), "matched_terms": terms}
+    if server := hit.tool.annotations.get("server"):
+        semantics["server"] = _clipped(str(server))
     record: Record = {
         "name": _name(snapshot, hit.tool.name),
         "rank": rank,

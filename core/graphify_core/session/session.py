@@ -199,14 +199,17 @@ class ToolSession:
         new = [tool for tool in selection.added if tool.safe_name not in self._state.found]
         return meta_tools.announcement(new) if new and self._options.loading == "dispatch" else ""
 
-    def search(self, query: str) -> Selection:
-        """Run the model's own search. What it finds is offered from the next `select` on."""
+    def search(self, query: str, *, server: str | None = None) -> Selection:
+        """Run the model's own search. What it finds is offered from the next `select` on.
+
+        With `server`, only that server's tools are found.
+        """
         options = self._options
         selection = choose(
             self._snapshot,
             query,
             options.search_size,
-            allow=self._allow,
+            allow=meta_tools.within_server(server, self._snapshot, self._allow),
             token_budget=options.token_budget,
             trigger="search",
         )
@@ -228,8 +231,10 @@ class ToolSession:
             if call.name == DISPATCH_NAME:
                 return Route(None, call.arguments, meta_tools.MALFORMED_DISPATCH, is_error=True)
         if call.name == options.search_name:
-            found = self.search(str(call.arguments.get("query", ""))).tools
-            reply = meta_tools.search_reply(found, dispatched=options.loading == "dispatch")
+            server = meta_tools.server_argument(call.arguments)
+            found = self.search(str(call.arguments.get("query", "")), server=server).tools
+            is_dispatched = options.loading == "dispatch"
+            reply = meta_tools.search_reply(found, dispatched=is_dispatched, server=server)
             return Route(None, call.arguments, reply)
         tool = self._snapshot.find(call.name)
         if tool and (self._allow is None or self._allow(tool)):

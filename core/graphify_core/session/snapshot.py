@@ -72,6 +72,14 @@ class Snapshot(Generic[T]):
                 areas[facts[tool_id].module].append(tool_id)
         return dict(sorted(areas.items(), key=lambda area: (-len(area[1]), area[0])))
 
+    @cached_property
+    def servers(self) -> Mapping[str, list[int]]:
+        """The ids of the tools on offer by server, in name order."""
+        facts, servers = self.graph.pipeline.index.facts, defaultdict(list)
+        for tool_id in self.ids.values():
+            servers[facts[tool_id].server].append(tool_id)
+        return {name: servers[name] for name in sorted(servers) if name}
+
     def cost(self, names: Iterable[str]) -> int:
         """Return the estimated tokens of some tools' schemas, given their safe names."""
         return sum(self.graph.pipeline.index.cost(self.ids[name]) for name in names)

@@ -132,14 +132,14 @@ class Toolbox(Generic[T]):
         if items is None:
             return whole
         renamed = {
-            (tool.annotations[ORIGINAL_NAME], tool.annotations.get("server", "")): tool
+            (_source_name(tool), tool.annotations.get("server", "")): tool
             for tool in whole.graph.tools.values()
-            if ORIGINAL_NAME in tool.annotations
+            if tool.annotations.keys() & {ORIGINAL_NAME, "server"}
         }
         entries = {}
         for item, own, described in owned:
             name = described["name"]
-            origin = (as_name(name), server_name(described.get("server")))
+            origin = (as_name(described.get("ownName", name)), server_name(described.get("server")))
             if (tool := whole.find(as_name(name)) or renamed.get(origin)) is None:
                 if as_name(name) in whole.graph.hidden:
                     self.seen.add(name)

@@ -1,0 +1,50 @@
+"""The model's search can be limited to one server."""
+
+import pytest
+
+from graphify_integrations import ToolGraph, ToolSession
+
+GRAPH = ToolGraph.from_tools(
+    [
+        {"name": "create_issue", "server": "GitHub"},
+        {"name": "open_issue", "server": "help desk"},
+        {"name": "create_issue_locally"},
+    ],
+    overlay={"servers": {"help desk": {"aliases": ["support"]}}},
+)
+
+
+def arguments_of(session):
+    return session.functions()[0]["parameters"]["properties"]
+
+
+@pytest.mark.parametrize("server", ["help desk", "Help-Desk", "support"])
+def test_only_that_servers_tools_are_found(server):
+    reply = ToolSession(GRAPH).route("search_tools", {"query": "create issue", "server": server})
+    assert "open_issue" in reply.reply and "create_issue" not in reply.reply
+
+
+@pytest.mark.parametrize("server", [None, "", " "])
+def test_no_server_means_all(server):
+    assert len(ToolSession(GRAPH).search("create issue", server=server).tools) == 3
+
+
+def test_a_denied_server_looks_like_an_unknown_one():
+    session = ToolSession(GRAPH, allow=["open_issue"])
+    for server in ("github", "gitlab"):
+        reply = session.route("search_tools", {"query": "create issue", "server": server}).reply
+        assert reply.startswith(f"No tool of the server {server!r} matches.")
+    assert list(arguments_of(session)) == ["query"]
+
+
+def test_the_argument_names_the_servers():
+    assert arguments_of(ToolSession(GRAPH))["server"]["description"].endswith("github, help-desk.")
+
+
+def test_a_record_holds_each_rows_server():
+    rows = ToolSession(GRAPH).search("create issue").record()["results"]
+    assert {row["name"]: row["semantic_evidence"].get("server") for row in rows} == {
+        "create_issue": "GitHub",
+        "open_issue": "help desk",
+        "create_issue_locally": None,
+    }
