@@ -7,6 +7,7 @@ from graphify_core.model.errors import needs_extra as _needs_extra
 
 with _needs_extra("langchain"):
     from graphify_integrations.langchain.callback import ToolSelectorCallback
+    from graphify_integrations.langchain.mcp_servers import mcp_tools
     from graphify_integrations.langchain.operations import openapi_tools
     from graphify_integrations.langchain.retriever import GraphifyRetriever
     from graphify_integrations.langchain.runnable import ToolSelectorRunnable
@@ -17,6 +18,7 @@ __all__ = [
     "ToolSelectorCallback",
     "ToolSelectorMiddleware",
     "ToolSelectorRunnable",
+    "mcp_tools",
     "openapi_tools",
 ]
 
