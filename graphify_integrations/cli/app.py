@@ -17,6 +17,7 @@ from graphify_integrations.cli.evaluate import evaluate
 from graphify_integrations.cli.learn import learn
 from graphify_integrations.cli.output import Status, say
 from graphify_integrations.cli.search import search
+from graphify_integrations.cli.serve import serve
 from graphify_integrations.cli.show import show
 from graphify_integrations.cli.why_not import why_not
 
@@ -24,7 +25,7 @@ _DEBUG = "GRAPHIFY_DEBUG"
 
 
 @click.group(
-    commands=[search, build, enrich, why_not, doctor, show, evaluate, learn],
+    commands=[search, build, enrich, why_not, doctor, show, evaluate, learn, serve],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit status: 0 done, 1 a gate failed, 2 bad input.",
 )

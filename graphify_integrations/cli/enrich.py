@@ -75,7 +75,7 @@ def enrich(
     # The output may also be an --overlay: it is replaced only if this command wrote it.
     for path in (output, draft_requests):
         if path is not None:
-            check_destination(path, sources.locations)
+            check_destination(path, (*sources.locations, *sources.mcp))
     from graphify_core.enrichment import enrich_graph
 
     chat_model = _chat_model(model) if model is not None and not dry_run else None

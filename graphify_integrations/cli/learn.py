@@ -171,9 +171,9 @@ def prune(*, store: str, days: int, as_json: bool) -> None:
 
 
 def _graph(sources: Sources, queries: str | None) -> "ToolGraph | None":
-    if bool(sources.locations) != (queries is not None):
-        raise click.UsageError("A replay needs both --source and --queries.")
-    return sources.load() if sources.locations else None
+    if sources.has_catalog != (queries is not None):
+        raise click.UsageError("A replay needs both --source and --queries. --mcp is a source too.")
+    return sources.load() if sources.has_catalog else None
 
 
 def _count(ids: Sequence[str]) -> str:

@@ -68,6 +68,7 @@ def why_not_command(
     """Return the command that explains a miss, quoted for a POSIX shell."""
     options = {
         "source": tuple(_without_secrets(each, "SRC") for each in sources.locations),
+        "mcp": sources.mcp,
         "header": tuple(f"{name}: VALUE" for name in sources.headers),
         "allow_ref": tuple(_without_secrets(each, "URL") for each in sources.allow_refs),
         "overlay": sources.overlays,

@@ -1,8 +1,9 @@
 """The options that say which catalog a command works on."""
 
 import functools
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
@@ -12,7 +13,9 @@ from graphify_integrations.cli.output import activity, say
 if TYPE_CHECKING:
     from graphify_core.feedback.store import FeedbackStore
     from graphify_core.graph import ToolGraph
+    from graphify_core.ingest.options import GraphOptions
     from graphify_core.model.catalog import Notice
+    from graphify_integrations.mcp import MCPServers
 
 _NOTICES_SHOWN = 5
 
@@ -26,8 +29,7 @@ def _headers(_context: object, _option: object, given: Sequence[str]) -> dict[st
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-_source_option = functools.partial(
-    click.option,
+_source_option = click.option(
     "-s",
     "--source",
     "locations",
@@ -36,13 +38,21 @@ _source_option = functools.partial(
     help="An OpenAPI description, a tool list or a saved collection, as a path or a URL. "
     "Repeat it to join several.",
 )
+_mcp_option = functools.partial(
+    click.option,
+    "--mcp",
+    metavar="FILE",
+    multiple=True,
+    help="An MCP config file, as Claude Desktop, Cursor or VS Code writes it. "
+    "Its commands are run. Repeatable.",
+)
 _store_option = click.option(
     "--store",
     metavar="FILE|URL",
     help="Use this feedback store's promoted suggestions, in place of any in a collection.",
 )
 # Each option fills the field of `Sources` that has its name.
-_OPTIONS = (
+_URL_OPTIONS = (
     click.option(
         "--header",
         "headers",
@@ -52,19 +62,21 @@ _OPTIONS = (
         help="An HTTP header for every URL source. Repeatable.",
     ),
     click.option(
-        "--timeout",
-        metavar="SECONDS",
-        type=float,
-        default=30,
-        show_default=True,
-        help="The time allowed for each URL.",
-    ),
-    click.option(
         "--allow-ref",
         "allow_refs",
         metavar="FOLDER|URL",
         multiple=True,
         help="A further place that a $ref may reach. Repeatable.",
+    ),
+)
+_OPTIONS = (
+    click.option(
+        "--timeout",
+        metavar="SECONDS",
+        type=float,
+        default=30,
+        show_default=True,
+        help="The time allowed for each URL, and for each MCP server to list its tools.",
     ),
     click.option(
         "--overlay",
@@ -91,20 +103,22 @@ _OPTIONS = (
 class Sources:
     """The source options, as given."""
 
-    locations: tuple[str, ...]
-    headers: dict[str, str]
+    mcp: tuple[str, ...]
     timeout: float
-    allow_refs: tuple[str, ...]
     overlays: tuple[str, ...]
     vocabulary: str | None
     embedding: Literal["local"] | None
     all_notices: bool
     store: str | None
+    locations: tuple[str, ...] = ()
+    headers: dict[str, str] = field(default_factory=dict)
+    allow_refs: tuple[str, ...] = ()
 
     @property
     def side_files(self) -> tuple[str | None, ...]:
         """The files that are read besides the catalogs."""
         return (
+            *self.mcp,
             *self.overlays,
             self.vocabulary,
             self.store and self.store.removeprefix("sqlite:///"),
@@ -115,22 +129,66 @@ class Sources:
         """Everything that is read."""
         return (*self.locations, *self.side_files)
 
+    @property
+    def has_catalog(self) -> bool:
+        """Whether any source or MCP config was given."""
+        return bool(self.locations or self.mcp)
+
     def load(self) -> "ToolGraph":
         """Build the graph, and report what was skipped or repaired."""
+        if self.mcp:
+            with self.connect() as servers:
+                return servers.graph
         with activity("Starting") as progress:
-            from graphify_core.graph import ToolGraph
-
-            graph = ToolGraph.from_url(
-                self.locations,
-                headers=self.headers,
-                timeout=self.timeout,
-                allow_refs=self.allow_refs,
-                overlay=self.overlays,
-                vocabulary=self.vocabulary,
-                embedding=self.embedding,
-                progress=progress,
-            )
+            graph = self._read(self._options(progress))
         self._report(graph.notices)
+        return self._with_store(graph)
+
+    def connect(self, *, call_timeout: float = 300) -> "MCPServers":
+        """Connect to the MCP servers, whose graph also holds the other sources."""
+        from graphify_core.model.errors import needs_extra
+
+        with activity("Connecting") as progress, warnings.catch_warnings(record=True) as warned:
+            with needs_extra("mcp"):
+                from graphify_core.ingest.mcp.collection import ServerWarning
+                from graphify_integrations.mcp import MCPServers
+
+            warnings.simplefilter("always", ServerWarning)
+            servers = MCPServers(
+                self.mcp,
+                include=[self._read({})] if self.locations else [],
+                timeout=self.timeout,
+                call_timeout=call_timeout,
+                **self._options(progress),
+            )
+        click.get_current_context().call_on_close(servers.close)
+        messages = [str(each.message) for each in warned]
+        for message in messages:  # every failed server is named, however many notices there are
+            say(f"Warning: {message}")
+        self._report([each for each in servers.graph.notices if str(each) not in messages])
+        servers.graph = self._with_store(servers.graph)
+        return servers
+
+    def _options(self, progress: Callable[[str], None]) -> "GraphOptions":
+        return {
+            "overlay": self.overlays,
+            "vocabulary": self.vocabulary,
+            "embedding": self.embedding,
+            "progress": progress,
+        }
+
+    def _read(self, options: "GraphOptions") -> "ToolGraph":
+        from graphify_core.graph import ToolGraph
+
+        return ToolGraph.from_url(
+            self.locations,
+            headers=self.headers,
+            timeout=self.timeout,
+            allow_refs=self.allow_refs,
+            **options,
+        )
+
+    def _with_store(self, graph: "ToolGraph") -> "ToolGraph":
         return graph if self.store is None else graph.with_learning(open_store(self.store))
 
     def _report(self, notices: Sequence["Notice"]) -> None:
@@ -148,21 +206,32 @@ def open_store(location: str) -> "FeedbackStore":
     return click.get_current_context().with_resource(FeedbackStore(location, create=False))
 
 
-def source_options_with(store_option: Decorator, *, required: bool) -> Decorator:
-    """Return a decorator that gives a command the source options, together, as `sources`."""
+def _gathering(options: Sequence[Decorator], *, required: bool) -> Decorator:
+    """Return a decorator that gives a command some options, together, as `sources`."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def gathered(**values: Any) -> Any:
-            sources = Sources(**{field.name: values.pop(field.name) for field in fields(Sources)})
+            names = [each.name for each in fields(Sources) if each.name in values]
+            sources = Sources(**{name: values.pop(name) for name in names})
+            if required and not sources.has_catalog:
+                raise click.UsageError("Missing option '-s' / '--source', or '--mcp'.")
             return command(sources=sources, **values)
 
         wrapped: Callable[..., Any] = gathered
-        for option in reversed((_source_option(required=required), store_option, *_OPTIONS)):
+        for option in reversed(options):
             wrapped = option(wrapped)
         return wrapped
 
     return decorate
 
 
+def source_options_with(store_option: Decorator, *, required: bool) -> Decorator:
+    """Return a decorator that gives a command every source option, as `sources`."""
+    options = (_source_option, _mcp_option(), store_option, *_URL_OPTIONS, *_OPTIONS)
+    return _gathering(options, required=required)
+
+
 source_options = source_options_with(_store_option, required=True)
+# For a command that runs the tools, and so takes only servers.
+server_options = _gathering((_mcp_option(required=True), _store_option, *_OPTIONS), required=True)

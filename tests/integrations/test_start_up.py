@@ -36,6 +36,7 @@ def imported(commerce, tmp_path_factory):
         "graphify_core.feedback",
         "graphify_integrations.display",
         "httpx",
+        "mcp",
         "rich",
         "sqlalchemy",
         "urllib.request",

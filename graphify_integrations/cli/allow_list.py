@@ -1,0 +1,79 @@
+"""The gateway's allow-list: names and globs, from options and from files."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from graphify_core.graph import ToolGraph
+from graphify_core.ingest.files import read_text
+from graphify_core.model.errors import SourceError, did_you_mean
+from graphify_core.model.tool import Tool
+
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+# A line may be quoted or padded with delimiters, as a spreadsheet saves it. A second cell is
+# refused, because it could say "no".
+_LINE = re.compile(r"""[\s"']*+([^\s,;"']*+)[\s,;"']*""")
+
+
+class AllowList:
+    """The tools that may be found and run.
+
+    Args:
+        given: Names and globs.
+        files: Files that hold one name or glob a line. `#` starts a comment.
+
+    Raises:
+        SourceError: A file cannot be read or lists nothing, or an entry is not one name or glob.
+    """
+
+    def __init__(self, given: Sequence[str], files: Sequence[str]) -> None:
+        self._patterns = [_pattern(text, "--allow") for text in given]
+        for path in files:
+            self._patterns += _read(path)
+        self._latest: tuple[ToolGraph, frozenset[str]] | None = None
+
+    def names(self, graph: ToolGraph) -> frozenset[str]:
+        """Return the names of a graph's allowed tools."""
+        if self._latest is None or self._latest[0] is not graph:
+            names = (
+                tool.name
+                for tool in graph.tools.values()
+                if any(_matches(tool, pattern) for pattern in self._patterns)
+            )
+            self._latest = graph, frozenset(names)
+        return self._latest[1]
+
+    def notices(self, graph: ToolGraph) -> list[str]:
+        """Point out each entry that matches no tool."""
+        return [
+            f"{pattern!r} in the allow-list matches no tool.{did_you_mean(pattern, graph.tools)}"
+            for pattern in dict.fromkeys(self._patterns)
+            if not any(_matches(tool, pattern) for tool in graph.tools.values())
+        ]
+
+
+def _matches(tool: Tool, pattern: str) -> bool:
+    return fnmatchcase(tool.name, pattern) or tool.safe_name == pattern
+
+
+def _read(path: str) -> list[str]:
+    lines = enumerate(read_text(path).split("\n"), 1)
+    found = [_pattern(_COMMENT.sub("", line), f"{path}, line {number}") for number, line in lines]
+    if not any(found):
+        raise SourceError(f"{path} allows no tool. Write one name or glob a line.")
+    return list(filter(None, found))
+
+
+def _pattern(text: str, place: str) -> str:
+    line = _LINE.fullmatch(text.strip())
+    if line is None:
+        raise SourceError(
+            f"{place}: {text.strip()[:80]!r} is not one tool's name or one glob. "
+            "Give each by itself, with nothing beside it."
+        )
+    if line[1].startswith(("!", "-")):  # ignoring it would leave that tool allowed by a glob
+        raise SourceError(
+            f"{place}: an allow-list cannot exclude {line[1][1:80]!r}. "
+            "List the tools that may run, or hide this one in an overlay."
+        )
+    return line[1]
