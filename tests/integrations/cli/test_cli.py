@@ -38,7 +38,12 @@ def run(tmp_path, monkeypatch, capsys, commerce_path):
     shutil.copy(commerce_path, "commerce.yaml")
     Path("tools.json").write_text(json.dumps(TOOLS))
     Path("requests.csv").write_text(REQUESTS)
-    return lambda line: Run(main(shlex.split(line)), *capsys.readouterr())
+
+    def run(line):
+        arguments = shlex.split(line) if isinstance(line, str) else line
+        return Run(main(arguments), *capsys.readouterr())
+
+    return run
 
 
 def test_search_shows_signals_that_add_up(run):
@@ -121,7 +126,8 @@ def test_a_regression_fails_and_leaves_the_baseline_alone(run):
         ("search x -s tools.json --timeout nan", "timeout"),
         ("search x -s tools.json --header token", "Name: value"),
         ("search x -s tools.json --vocabulary missing.tsv", "missing.tsv"),
-        pytest.param(f"search {'x' * 2_000_001} -s tools.json", "limit", id="long request"),
+        # A list, because shlex takes minutes to split a word of this length.
+        pytest.param(["search", "x" * 2_000_001, "-s", "tools.json"], "limit", id="long request"),
         ("build -s tools.json -o tools.json", "also an input"),
         ("build -s tools.json -o missing/all.json", "folder does not exist"),
         ("build -s tools.json -o .", "ordinary file"),
