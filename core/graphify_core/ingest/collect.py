@@ -9,12 +9,13 @@ from pydantic import ValidationError
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.ingest.overlay import apply_corrections, apply_overlay, read_overlays
 from graphify_core.ingest.sources import assign_safe_names, with_metadata
-from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count
+from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count, origin_of, prefixed
+from graphify_core.ingest.sources.names import distinct_names
 from graphify_core.ingest.vocabulary_file import read_vocabulary
 from graphify_core.model.catalog import Catalog
 from graphify_core.model.collection import Collection, Settings
 from graphify_core.model.edge import Edge
-from graphify_core.model.errors import ArgumentError, did_you_mean, first_problem
+from graphify_core.model.errors import ArgumentError, did_you_mean, first_problem, warn_of_renames
 from graphify_core.model.facts import as_stated
 from graphify_core.model.tool import Tool
 
@@ -53,13 +54,13 @@ def change_tools(collection: Collection, changed: Catalog, remove: Iterable[str]
     for name in _own_names(remove, collection):
         del kept[name]
     # A tool that was renamed because of a clash is still replaced by its name at its source.
-    renamed = {_origin(t): t.name for t in kept.values() if ORIGINAL_NAME in t.annotations}
+    renamed = {origin_of(t): t.name for t in kept.values() if ORIGINAL_NAME in t.annotations}
     new = {}
     for tool in map(as_stated, changed.tools):
-        if tool.name not in kept and (name := renamed.get(_origin(tool), tool.name)) != tool.name:
+        if (name := _place_of(tool, kept, renamed)) != tool.name:
             annotations = {ORIGINAL_NAME: tool.name, **tool.annotations}
             tool = tool.model_copy(update={"name": name, "annotations": annotations})
-        for name in dict.fromkeys((_origin(tool)[0], tool.name)):
+        for name in dict.fromkeys((origin_of(tool)[0], tool.name)):
             if name in settings.metadata:
                 tool = with_metadata(tool, settings.metadata[name])
         new[tool.name] = tool
@@ -68,6 +69,20 @@ def change_tools(collection: Collection, changed: Catalog, remove: Iterable[str]
     collection = collection.model_copy(update={"tools": tools})
     collection = collection.with_settings(edges=_distinct((*settings.edges, *changed.edges)))
     return apply_corrections(collection, new.keys())
+
+
+def _place_of(tool: Tool, kept: dict[str, Tool], renamed: dict[tuple[str, str], str]) -> str:
+    """Return the name for a changed tool. It never replaces another server's tool."""
+    name, server = origin = origin_of(tool)
+    if tool.name not in kept:
+        return renamed.get(origin, tool.name)
+    if not server or origin_of(kept[tool.name])[1] in ("", server):
+        return tool.name
+    if origin in renamed:
+        return renamed[origin]
+    [free] = distinct_names([[prefixed(name, server)]], kept)
+    warn_of_renames([(tool.name, free)])
+    return free
 
 
 def merge_settings(saved: Sequence[Settings]) -> Settings:
@@ -136,12 +151,6 @@ def _own_names(given: Iterable[str], collection: Collection) -> set[str]:
                 f"remove names {name!r}, which is no tool.{did_you_mean(name, names)}"
             )
     return found
-
-
-def _origin(tool: Tool) -> tuple[str, str]:
-    """Return the name that a tool has at its source, and its server."""
-    annotations = tool.annotations
-    return str(annotations.get(ORIGINAL_NAME, tool.name)), str(annotations.get("server", ""))
 
 
 def _in_order(tools: Iterable[Tool]) -> tuple[Tool, ...]:

@@ -1,6 +1,8 @@
 """The errors that bad input raises. Each message names the cause and the fix."""
 
+import inspect
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -66,3 +68,20 @@ def first_problem(error: ValidationError) -> str:
     place = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
+
+
+def warn(message: str) -> None:
+    """Raise a `UserWarning` from the nearest caller that is not part of this library."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_back and frame.f_globals.get("__name__", "").startswith("graphify_"):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
+
+
+def warn_of_renames(renames: Iterable[tuple[str, str]]) -> None:
+    """Warn that some tools go by new names, given each old name and new name."""
+    if pairs := [f"{old!r} is now {new!r}" for old, new in sorted(renames)]:
+        warn(
+            f"Tools were renamed: {', '.join(pairs)}. Use the new names wherever a call is "
+            "matched by name, as in an approval rule or a list given as allow."
+        )

@@ -5,11 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from graphify_core.ingest.sources.names import assign_safe_names, digest, distinct_names, slug
+from graphify_core.ingest.sources.names import (
+    assign_safe_names,
+    digest,
+    distinct_names,
+    preferred_safe_name,
+    slug,
+)
 from graphify_core.ingest.sources.redaction import looks_like_key
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog, Notice
-from graphify_core.model.errors import LimitError, SourceError
+from graphify_core.model.errors import LimitError, SourceError, warn_of_renames
 from graphify_core.model.tool import Tool
 
 # The annotation that holds the name that a renamed tool has at its source.
@@ -34,7 +40,7 @@ def merge_catalogs(catalogs: Sequence[tuple[str, Catalog]]) -> Catalog:
     """Join labelled catalogs.
 
     An exact repeat is kept once. Different tools of one name each get their server or source as a
-    prefix, and keep their own name in `annotations["originalName"]`.
+    prefix, and keep their own name in `annotations["originalName"]`. Each rename raises a warning.
 
     Raises:
         SourceError: Two different tools have the same name, server and source.
@@ -43,32 +49,35 @@ def merge_catalogs(catalogs: Sequence[tuple[str, Catalog]]) -> Catalog:
     return join(catalogs, rename_duplicates=False)
 
 
-def join(catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool) -> Catalog:
+def join(
+    catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool, warns: bool = True
+) -> Catalog:
     """Merge catalogs, as `merge_catalogs` does.
 
     With `rename_duplicates`, different tools with the same name, server and source get a hash as
-    a suffix. Without it, they are an error.
+    a suffix. Without it, they are an error. Without `warns`, renames are the caller's to report.
     """
     tools = [tool for _, found in catalogs for tool in found.tools]
     check_tool_count(len(tools), " with ".join(label for label, _ in catalogs))
-    if len({tool.name for tool in tools}) < len(tools):
-        return _join_with_repeated_names(catalogs, rename_duplicates=rename_duplicates)
+    if len({preferred_safe_name(tool.name) for tool in tools}) < len(tools):
+        return _join_with_repeated_names(catalogs, rename_duplicates=rename_duplicates, warns=warns)
     edges = dict.fromkeys(edge for _, found in catalogs for edge in found.edges)
     notices = tuple(notice for _, found in catalogs for notice in found.notices)
     return Catalog(assign_safe_names(tools), tuple(edges), notices)
 
 
 def _join_with_repeated_names(
-    catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool
+    catalogs: Sequence[tuple[str, Catalog]], *, rename_duplicates: bool, warns: bool
 ) -> Catalog:
     labels = [label for label, _ in catalogs]
     entries = [(index, tool) for index, (_, found) in enumerate(catalogs) for tool in found.tools]
     notices = [notice for _, found in catalogs for notice in found.notices]
     counts = Counter(tool.name for _, tool in entries)
+    contested = _contested_across_servers(tools := [tool for _, tool in entries])
     fingerprints = {
         position: _fingerprint(tool)
-        for position, (_, tool) in enumerate(entries)
-        if counts[tool.name] > 1
+        for position, tool in enumerate(tools)
+        if counts[tool.name] > 1 or tool.name in contested
     }
     firsts: dict[str, int] = {}
     for position in sorted(fingerprints, key=lambda position: labels[entries[position][0]]):
@@ -76,11 +85,14 @@ def _join_with_repeated_names(
         if firsts.setdefault(fingerprints[position], position) != position:
             notices.append(Notice(labels[source], f"{tool.name!r} is an exact repeat; kept once"))
             counts[tool.name] -= 1
-    clashing = {mark: entries[at] for mark, at in firsts.items() if counts[entries[at][1].name] > 1}
+    contested.update(name for name, count in counts.items() if count > 1)
+    clashing = {mark: entries[at] for mark, at in firsts.items() if tools[at].name in contested}
     if not rename_duplicates:
         _refuse_duplicates(list(clashing.values()), labels)
     choices = [_choices(tool, labels[source], mark) for mark, (source, tool) in clashing.items()]
     new_names = dict(zip(clashing, distinct_names(choices, counts), strict=True))
+    if warns:
+        warn_of_renames((tool.name, new_names[mark]) for mark, (_, tool) in clashing.items())
     for mark, (source, tool) in clashing.items():
         message = f"several tools are named {tool.name!r}; this one is now {new_names[mark]!r}"
         notices.append(Notice(labels[source], message))
@@ -101,6 +113,48 @@ def _join_with_repeated_names(
         for second in renames.meant(edge.target, source)
     )
     return Catalog(assign_safe_names(tools), tuple(edges), tuple(notices))
+
+
+def _contested_across_servers(tools: Sequence[Tool]) -> set[str]:
+    """Return the names that tools of two servers lay claim to, as they are or once renamed.
+
+    Neither tool gets such a name, because a permission for it may have been meant for the other.
+    """
+    by_name: dict[str, list[Tool]] = defaultdict(list)
+    for tool in filter(_server, tools):
+        by_name[preferred_safe_name(tool.name)].append(tool)
+    waiting = [name for name, group in by_name.items() if len(set(map(_server, group))) > 1]
+    # A tool that has no server is renamed too, but only when another has its very name.
+    serverless = {tool.name for tool in tools if not _server(tool)}
+    waiting += [name for name, group in by_name.items() if group[0].name in serverless]
+    contested: set[str] = set()
+    while waiting:
+        for tool in by_name.pop(waiting.pop(), ()):
+            contested.add(tool.name)
+            wanted = preferred_safe_name(prefixed(tool.name, _server(tool)))
+            if any(_server(other) != _server(tool) for other in by_name.get(wanted, ())):
+                waiting.append(wanted)
+    return contested
+
+
+def origin_of(tool: Tool) -> tuple[str, str]:
+    """Return the name that a tool has at its source, and its server."""
+    return str(tool.annotations.get(ORIGINAL_NAME, tool.name)), _server(tool)
+
+
+def prefixed(name: str, server: str) -> str:
+    """Return the name that a server's tool prefers when its own is taken."""
+    return f"{slug(server)}_{name}"
+
+
+def former_names(tool: Tool) -> list[str]:
+    """Return the names that a renamed tool has in catalogs with fewer servers."""
+    if ORIGINAL_NAME not in tool.annotations:
+        return []
+    original = str(tool.annotations[ORIGINAL_NAME])
+    names = [original, prefixed(original, _server(tool))] if _server(tool) else [original]
+    spellings = dict.fromkeys((*names, *map(preferred_safe_name, names)))
+    return [name for name in spellings if name not in (tool.name, tool.safe_name)]
 
 
 class _Renames:

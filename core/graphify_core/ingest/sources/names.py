@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+from graphify_core.model.errors import warn_of_renames
 from graphify_core.model.tool import Tool
 
 MAX_NAME_CHARS = 64
@@ -94,6 +95,13 @@ def assign_safe_names(tools: Sequence[Tool]) -> tuple[Tool, ...]:
     safe = set(filter(_SAFE.fullmatch, names))
     unsafe = sorted(names - safe)
     found = dict(zip(unsafe, distinct_names(list(map(safe_choices, unsafe)), safe), strict=True))
+    # Such a tool has its preferred safe name until it first meets the tool that wants it too.
+    warn_of_renames(
+        (tool.safe_name, found[tool.name])
+        for tool in tools
+        if tool.name in found
+        and found[tool.name] != tool.safe_name == preferred_safe_name(tool.name)
+    )
     assigned = []
     for tool in tools:
         name = found.get(tool.name, tool.name)
