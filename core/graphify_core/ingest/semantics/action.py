@@ -15,13 +15,14 @@ _SELECTORS = frozenset({"method", "action", "operation", "op", "command", "mode"
 def base_action(tool: Tool, wording: Wording) -> Action:
     """Return the action, with `read` standing for `search` too until the shape is known."""
     read_only = tool.annotations.get("readOnlyHint")
-    if wording.method in _READING_METHODS or read_only is True:
+    if wording.method in _READING_METHODS:
         return "read"
     if wording.method == "DELETE":
         return "delete"
     actions = grammar.VERBS.get(wording.verb)
     if not actions:
-        return _action_without_verb(tool, wording)
+        # A server's word that a tool only reads never counts against the tool's own verb.
+        return "read" if read_only is True else _action_without_verb(tool, wording)
     return _action_of_verb(actions, wording, is_said_to_write=read_only is False)
 
 
@@ -33,7 +34,7 @@ def other_actions(tool: Tool, action: Action) -> tuple[Action, ...]:
             for choice in choices:
                 verbs = [word for word in words(str(choice)) if word in grammar.VERBS]
                 found += grammar.VERBS[verbs[0]][:1] if verbs else ()
-    if not found or tool.annotations.get("readOnlyHint") is True or action in grammar.READING:
+    if not found or action in grammar.READING:
         return ()
     return tuple(each for each in dict.fromkeys(found) if each != action)
 

@@ -14,12 +14,19 @@ def changes_things(tool: Tool) -> bool:
 
 
 def is_destructive(tool: Tool) -> bool:
-    """Say whether a tool deletes, cancels or the like, or says that it is destructive."""
+    """Say whether a tool deletes, cancels or the like, or is destructive by MCP's hints."""
     actions = (tool.action, *other_actions(tool, tool.action))
     if "delete" in actions or tool.annotations.get("destructiveHint") is True:
         return True
     ends_something = any("delete" in VERBS.get(word, ()) for word in words(tool.name))
-    return ends_something and tool.action not in READING
+    return (ends_something or _is_destructive_by_default(tool)) and tool.action not in READING
+
+
+def _is_destructive_by_default(tool: Tool) -> bool:
+    """In MCP, a tool that is not read-only is destructive unless it says otherwise."""
+    hints = tool.annotations
+    is_from_server = any(key == "server" or key.endswith("Hint") for key in hints)
+    return is_from_server and "destructiveHint" not in hints and not hints.get("readOnlyHint")
 
 
 def only_reads(request: ParsedQuery) -> bool:
