@@ -33,7 +33,7 @@ class Checkup:
     """What `doctor` returns.
 
     Attributes:
-        checks: The seven checks by name, in the checklist's order.
+        checks: The eight checks by name, in the checklist's order.
         indistinguishable: Groups of tools that no signal can tell apart. They fail no check.
         catalog_size: How many tools there are.
         probes: How many requests were run.
@@ -81,7 +81,7 @@ def doctor(
     thresholds: Mapping[str, float] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Checkup:
-    """Run the seven checks, and find the tools that no signal can tell apart.
+    """Run the eight checks, and find the tools that no signal can tell apart.
 
     Args:
         graph: The graph.

@@ -1,4 +1,4 @@
-"""The two checks of how results are made up."""
+"""The three checks of how results are made up."""
 
 from collections import Counter
 
@@ -7,6 +7,10 @@ from graphify_core.search.result import SearchResult
 
 # The module is left out: naming an area is no evidence for one tool in it.
 _BEYOND_TEXT = ("action_match", "resource_match", "shape_match", "contract_match")
+# With fewer tools for each row, or fewer probes, an honest tool is in many of the results too.
+_TOOLS_PER_ROW = 8
+_FEWEST_PROBES = 20
+_MOST_OFFERED = 0.33
 
 
 def _density(context: CheckContext) -> Finding:
@@ -35,6 +39,22 @@ def _expansion(context: CheckContext) -> Finding:
     return Finding(brought.total() / max(len(hits), 1), offenders)
 
 
+def _ubiquity(context: CheckContext) -> Finding:
+    """Find the share of results that hold the most offered tool. Prerequisites do not count."""
+    probes = context.probes
+    rows = max((len(probe.hits) for probe in probes), default=0)
+    if len(probes) < _FEWEST_PROBES or len(context.graph.tools) < _TOOLS_PER_ROW * rows or not rows:
+        return Finding(None)
+    offered = Counter(h.tool.name for probe in probes for h in probe.hits if not h.expanded_from)
+    [(_, most)] = offered.most_common(1)
+    offenders = [
+        Violation(name, f"offered in {count:,} of {len(probes):,} results")
+        for name, count in offered.most_common()
+        if count > _MOST_OFFERED * len(probes)
+    ]
+    return Finding(most / len(probes), offenders)
+
+
 PROBING = (
     Rule(
         "evidence_density",
@@ -52,5 +72,14 @@ PROBING = (
         0.35,
         "Give manual edges a field, so that they are followed only when its value is missing, "
         "or lower the graph_expansion weight.",
+    ),
+    Rule(
+        "offer_restraint",
+        "probes that offer the most offered tool",
+        _ubiquity,
+        "maximum",
+        _MOST_OFFERED,
+        "Read that tool's description. If it is stuffed with other tools' words, hide it in the "
+        "overlay or drop its server.",
     ),
 )

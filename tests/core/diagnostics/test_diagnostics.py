@@ -200,6 +200,16 @@ def test_each_check_can_fail(shop, extra, options, query, check, offender):
     assert doctor(graph, [query], thresholds={check: found.value}).checks[check].passed
 
 
+def test_a_tool_that_is_offered_for_nearly_everything_is_named(commerce, commerce_path):
+    requests = commerce_path.with_name("commerce-requests.jsonl")
+    words = " ".join(each.summary for each in commerce.tools.values())
+    stuffed = commerce.with_tools([tool("helper", words, "text", title=words)])
+    check = doctor(stuffed, requests).checks["offer_restraint"]
+    assert not check.passed
+    assert check.offenders[0].name == "helper"
+    assert doctor(stuffed, ["list orders"]).checks["offer_restraint"].value is None
+
+
 @pytest.mark.parametrize(("ids", "failures"), [((), ["learning_restraint"]), (("s1",), [])])
 def test_learning_points_need_a_suggestion(shop, ids, failures):
     class FaultyLearning(Stage):
