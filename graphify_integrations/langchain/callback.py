@@ -21,7 +21,7 @@ from graphify_core.feedback.recorder import Recorder, Sink
 from graphify_core.feedback.store import FeedbackStore
 from graphify_core.ingest.sources.values import as_mapping
 from graphify_core.session.calls import FinishedCall, finish, harmless
-from graphify_core.session.lru import LRUCache
+from graphify_core.session.lru import ExpiringCache, LRUCache
 from graphify_core.session.messages import ToolCall, unwrap_dispatch
 from graphify_core.session.record import trace_metadata
 from graphify_core.session.selection import Selection
@@ -89,9 +89,11 @@ class ToolSelectorCallback(BaseCallbackHandler):
         self._parents: LRUCache[UUID] = LRUCache(_RUNS_KEPT)
         self._within: LRUCache[list[Watched]] = LRUCache()
         # By selection id, and then by the model run that it was bound to.
-        self._linked: LRUCache[Watched] = LRUCache()
+        self._linked: LRUCache[Watched] = ExpiringCache(lambda each: each.selection.is_outdated())
         # By a call's name and id. Some models number their calls, so conversations share ids.
-        self._asked: LRUCache[list[_Asked]] = LRUCache()
+        self._asked: LRUCache[list[_Asked]] = ExpiringCache(
+            lambda waiting: all(each.watched.selection.is_outdated() for each in waiting)
+        )
         self._running: LRUCache[tuple[Watched, str]] = LRUCache(_RUNS_KEPT)
 
     def on_chain_start(

@@ -1,9 +1,10 @@
-"""A tool that asks `allow` before it runs, for a `ToolNode` that knows nothing of policies."""
+"""A tool that asks `allow` before it runs, wherever it is passed."""
 
 from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig, ensure_config
+from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from pydantic import PrivateAttr
 
@@ -17,7 +18,17 @@ class _Guarded(BaseTool):
     # LangGraph reads these two to find the arguments that it injects.
     @property
     def func(self) -> Any:
-        return getattr(self._tool, "func", None) or getattr(self._tool, "coroutine", None)
+        func = getattr(self._tool, "func", None) or getattr(self._tool, "coroutine", None)
+        if func is None:
+            return None
+
+        @wraps(func)
+        def checked(*args: Any, **kwargs: Any) -> Any:  # for code that takes a tool apart
+            if not self._allows(ensure_config()):
+                raise ToolException(unavailable(self.name))
+            return func(*args, **kwargs)
+
+        return checked
 
     def get_input_schema(self, config: RunnableConfig | None = None) -> Any:
         return self._tool.get_input_schema(config)
@@ -27,11 +38,14 @@ class _Guarded(BaseTool):
         return tool.invoke(given, config, **kwargs)
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        tool, given = self._route(input, config)
+        tool, given = await run_in_executor(None, self._route, input, config)
         return await tool.ainvoke(given, config, **kwargs)
 
     def _run(self, /, **arguments: Any) -> Any:
         return self.invoke(arguments)
+
+    async def _arun(self, /, **arguments: Any) -> Any:
+        return await self.ainvoke(arguments)
 
     def _route(self, input: Any, config: RunnableConfig | None) -> tuple[BaseTool, Any]:
         """A refusal is a tool's run too, so that callbacks record a failed call."""
@@ -55,6 +69,15 @@ def guarded(tool: BaseTool, allows: Callable[[RunnableConfig], bool]) -> BaseToo
         description=tool.description,
         args_schema=tool.args_schema,
         return_direct=tool.return_direct,
+        tags=tool.tags,
+        metadata=tool.metadata,
     )
+    if extras := getattr(tool, "extras", None):  # which an old langchain-core lacks
+        guard.extras = extras
     guard._tool, guard._allows = tool, allows
     return guard
+
+
+def is_guarded(tool: object) -> bool:
+    """Say whether a tool refuses by itself."""
+    return isinstance(tool, _Guarded)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, NotRequired, Unpack
 
 from langchain.agents.middleware import (
@@ -18,22 +19,28 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain.tools import ToolRuntime
 from langchain_core.callbacks import BaseCallbackHandler, CallbackManager
 from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.runnables import ensure_config, run_in_executor
+from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
 from langchain_core.tools import BaseTool
+from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
+from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
+from graphify_core.model.tool import Tool
 from graphify_core.session.allow import Allowed, Policy
 from graphify_core.session.calls import finish, harmless
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.messages import DISPATCH_NAME
 from graphify_core.session.options import checked_options
+from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.binding import STATE_KEY, Binder, Plan, found_by_search
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
+from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import is_pause, succeeded
 from graphify_integrations.langchain.own_tools import (
+    Query,
     is_unknown_tool_reply,
     refusal,
     search_result,
@@ -42,7 +49,7 @@ from graphify_integrations.langchain.own_tools import (
 from graphify_integrations.langchain.queries import Queries, aask, ask, checked_queries
 from graphify_integrations.langchain.runs import apublish, publish
 from graphify_integrations.langchain.selector import Loading, Selector
-from graphify_integrations.langchain.tools import LANGCHAIN
+from graphify_integrations.langchain.tools import LANGCHAIN, permitted_dicts
 
 Reply = ToolMessage | Command[Any]
 
@@ -54,16 +61,16 @@ class _State(AgentState[Any]):
 class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
     """Selects tools before each model call, from the whole conversation so far.
 
-    Tools that it does not index, such as provider tools and other middleware's, pass through.
+    Tools that it was not given, such as other middleware's, pass through.
 
     Args:
-        tools: The agent's tools, or a function that returns the current ones. With `graph`, it may
-            be left out.
+        tools: The agent's tools, or a sync or async function that returns the current ones and may
+            take the runtime context. With `graph`, it may be left out.
         top_k: The most tools that one step or one search selects. Without it, a step fills the
             slots of `max_tools`, and a search finds five tools.
         graph: A graph to use, or a function that returns the current one. Its tools have the
-            agent's tools' names or safe names.
-        allow: The names of the indexed tools that may be found, bound and run, or a predicate on a
+            agent's tools' names or safe names. Any of `tools` that it lacks is indexed.
+        allow: The names of the tools that may be found, bound and run, or a predicate on a
             `Tool` and, if it takes one, the runtime context.
         always_include: The names of tools to bind on every call.
         max_tools: The most selected tools that a thread keeps; 20, or four times `top_k`.
@@ -114,12 +121,51 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             always_include=always_include,
             search_tools=search_tools,
         )
-        toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options)
+        toolbox = Toolbox(LANGCHAIN, tools, graph, metadata, options, adds=tools is not None)
         self._selector = Selector(toolbox, checked, allow, loading, max_tools or top_k)
         self._queries = checked_queries(queries)
-        self._binder = Binder(self._selector, supplies_all=callable(tools))
+        self._binder = Binder(self._selector, has_tools=tools is not None)
         self._watchers: LRUCache[list[BaseCallbackHandler]] = LRUCache()
         self.tools = [self._search_tool(checked.search_name)] if checked.search_name else []
+
+    @property
+    def graph(self) -> ToolGraph:
+        """The graph that is searched. If `tools` takes a context, it has every run's so far."""
+        return self._selector.toolbox.graph
+
+    @property
+    def guarded_tools(self) -> list[Any]:
+        """The current tools, each of which refuses to run where `allow` denies it.
+
+        Give them to an agent that hands its tools on, as deepagents does to its subagents.
+
+        Raises:
+            ArgumentError: There is no `tools`, or it can only be called in a run.
+        """
+        toolbox = self._selector.toolbox
+        if toolbox.needs_run:
+            raise ArgumentError(
+                "These tools are only known in a run, and a subagent inherits none of them. "
+                "To let one use them, give it this middleware."
+            )
+        snapshot = toolbox.snapshot()
+        if snapshot.entries is None:
+            raise ArgumentError("Only a graph was given. Pass tools= too, to get tools back.")
+        tools = [
+            guarded(entry.offered, partial(self._allows, entry.tool))
+            for entry in snapshot.entries.values()
+        ]
+        # A provider runs its own tools, so one that could be denied must not be handed on.
+        policy = self._selector.policy
+        return [*tools, *([] if policy.takes_context else permitted_dicts(snapshot, policy(None)))]
+
+    def _allows(self, tool: Tool, config: RunnableConfig) -> bool:
+        """Ask `allow` with the context of the running agent, which a subagent inherits."""
+        policy, context = self._selector.policy, _running_context()
+        if policy.takes_context and context is None:
+            return False
+        allow = policy(context)
+        return allow is None or allow(tool)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -127,8 +173,9 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         """Call the model with the thread's tools."""
         config = ensure_config()
         queries = ask(self._queries, request.state) if self._queries else None
+        snapshot = self._binder.snapshot(request.tools, getattr(request.runtime, "context", None))
         while True:
-            plan = self._binder.plan(request, config, queries)
+            plan = self._binder.plan(request, snapshot, config, queries)
             if plan.step.selection.is_new:
                 publish(plan.step.selection, config, own=self._models_callbacks(plan))
             try:
@@ -145,8 +192,12 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         """Call the model with the thread's tools, selecting off the event loop."""
         config = ensure_config()
         queries = await aask(self._queries, request.state) if self._queries else None
+        context = getattr(request.runtime, "context", None)
+        snapshot = await self._binder.asnapshot(request.tools, context)
         while True:
-            plan = await run_in_executor(None, self._binder.plan, request, config, queries)
+            plan = await run_in_executor(
+                None, self._binder.plan, request, snapshot, config, queries
+            )
             if plan.step.selection.is_new:
                 await apublish(plan.step.selection, config, own=self._models_callbacks(plan))
             try:
@@ -159,29 +210,31 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Reply]
     ) -> Reply:
         """Run a tool if it is allowed, and record how the call ends."""
-        routed = self._route(request)
+        snapshot = self._binder.snapshot(request.runtime.tools, request.runtime.context)
+        routed = self._route(request, snapshot)
         try:
             with reporting(request.tool_call["id"]):
                 reply = handler(routed) if routed else None
         except Exception as error:
             if not is_pause(error):
-                self._report(request, success=False)
+                self._report(request, snapshot, success=False)
             raise
-        return self._conclude(request, reply)
+        return self._conclude(request, snapshot, reply)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Reply]]
     ) -> Reply:
         """Run a tool if it is allowed, and record how the call ends."""
-        routed = await run_in_executor(None, self._route, request)
+        snapshot = await self._binder.asnapshot(request.runtime.tools, request.runtime.context)
+        routed = await run_in_executor(None, self._route, request, snapshot)
         try:
             with reporting(request.tool_call["id"]):
                 reply = await handler(routed) if routed else None
         except Exception as error:
             if not is_pause(error):
-                await run_in_executor(None, self._report, request, success=False)
+                await run_in_executor(None, self._report, request, snapshot, success=False)
             raise
-        return await run_in_executor(None, self._conclude, request, reply)
+        return await run_in_executor(None, self._conclude, request, snapshot, reply)
 
     def _models_callbacks(self, plan: Plan) -> list[BaseCallbackHandler]:
         """Keep a model's own callbacks for its turn, as LangChain tells them of no tool call."""
@@ -190,17 +243,20 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
     def _watching(self, state: Any) -> list[BaseCallbackHandler] | None:
         return self._watchers.get(state.get(STATE_KEY, {}).get("selection"))
 
-    def _route(self, request: ToolCallRequest) -> ToolCallRequest | None:
+    def _route(
+        self, request: ToolCallRequest, snapshot: Snapshot[BaseTool]
+    ) -> ToolCallRequest | None:
         """Return the request with the tool that its name means, or `None` if it may not run."""
         name, binder = request.tool_call["name"], self._binder
-        snapshot = binder.snapshot(request.runtime.tools)
         if snapshot.find(name) is None:
             # A generic call is still there only if it names no tool.
             is_generic = name == DISPATCH_NAME and self._selector.loading == "dispatch"
-            return None if is_generic or binder.indexes(name) else request
+            passes = not is_generic and binder.passes(name, request.runtime.tools, snapshot)
+            return request if passes else None
         entry = snapshot.entry(name)
         allow = self._selector.allow_for(request.runtime.context)
-        if allow is not None and not allow(entry.tool):
+        # Approval rules know a tool by its safe name, so it runs under no other.
+        if name != entry.tool.safe_name or (allow is not None and not allow(entry.tool)):
             return None
         registered = (tool.name for tool in request.runtime.tools)
         is_renamed = entry.own_name != entry.tool.safe_name and entry.own_name in registered
@@ -208,18 +264,25 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             return request.override(tool=entry.offered)
         return request
 
-    def _conclude(self, request: ToolCallRequest, reply: Reply | None) -> Reply:
+    def _conclude(
+        self, request: ToolCallRequest, snapshot: Snapshot[BaseTool], reply: Reply | None
+    ) -> Reply:
         # An unknown name is passed on first, because a later middleware may supply its tool.
         if reply is None or (request.tool is None and is_unknown_tool_reply(reply)):
-            runtime = request.runtime
-            allow = self._findable(runtime)
-            snapshot = self._binder.snapshot(runtime.tools)
-            self._report(request, success=False, refused=True)
+            allow = self._findable(request.runtime)
+            self._report(request, snapshot, success=False, refused=True)
             return refusal(request.tool_call, self._selector, snapshot, allow)
-        self._report(request, success=succeeded(reply))
+        self._report(request, snapshot, success=succeeded(reply))
         return reply
 
-    def _report(self, request: ToolCallRequest, *, success: bool, refused: bool = False) -> None:
+    def _report(
+        self,
+        request: ToolCallRequest,
+        snapshot: Snapshot[BaseTool],
+        *,
+        success: bool,
+        refused: bool = False,
+    ) -> None:
         with harmless("Recording a call"):
             runtime, name = request.runtime, request.tool_call["name"]
             manager = CallbackManager.configure(
@@ -227,7 +290,6 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             )
             if not (callbacks_in(manager) and STATE_KEY in request.state):
                 return
-            snapshot = self._binder.snapshot(runtime.tools)
             if (tool := snapshot.find(name)) or refused:
                 selection = self._binder.selection_of(request.state, snapshot, runtime.context)
                 found = tool is not None and tool.safe_name in found_by_search(
@@ -240,15 +302,30 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
         return self._selector.allow_for(runtime.context, withheld)
 
     def _search_tool(self, name: str) -> BaseTool:
-        def search(
-            query: Annotated[str, "What the tool must do."], runtime: ToolRuntime[Any, Any]
+        def found(
+            query: str, runtime: ToolRuntime[Any, Any], snapshot: Snapshot[BaseTool]
         ) -> tuple[str, dict[str, Any]]:
-            snapshot = self._binder.snapshot(runtime.tools)
             selection = self._selector.session(snapshot, self._findable(runtime)).search(query)
             publish(selection, ensure_config(), own=self._watching(runtime.state))
             return search_result(selection)
 
-        return search_tool(self._selector, name, search)
+        def search(query: Query, runtime: ToolRuntime[Any, Any]) -> tuple[str, dict[str, Any]]:
+            return found(query, runtime, self._binder.snapshot(runtime.tools, runtime.context))
+
+        async def asearch(
+            query: Query, runtime: ToolRuntime[Any, Any]
+        ) -> tuple[str, dict[str, Any]]:
+            snapshot = await self._binder.asnapshot(runtime.tools, runtime.context)
+            return await run_in_executor(None, found, query, runtime, snapshot)
+
+        return search_tool(self._selector, name, search, asearch)
+
+
+def _running_context() -> Any:
+    try:
+        return getattr(get_runtime(), "context", None)
+    except (RuntimeError, KeyError):  # outside any run, or in one that is no graph's
+        return None
 
 
 def _finished(response: ModelResponse[Any], plan: Plan) -> ExtendedModelResponse[Any]:

@@ -1,6 +1,7 @@
 """The tools that a session adds of its own, and its replies, in LangChain's forms."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, Any
 
 from langchain_core.messages import ToolMessage
@@ -15,6 +16,8 @@ from graphify_core.session.snapshot import Snapshot
 from graphify_integrations.langchain.selector import Selector
 
 Reply = tuple[str, dict[str, Any]]
+Query = Annotated[str, "What the tool must do."]
+_CallId = Annotated[str, InjectedToolCallId]
 
 # For a request that must have a tool list, when there is nothing to put in it.
 NO_TOOLS = StructuredTool(
@@ -24,11 +27,18 @@ NO_TOOLS = StructuredTool(
 )
 
 
-def search_tool(selector: Selector, name: str, search: Callable[..., Reply]) -> BaseTool:
+def search_tool(
+    selector: Selector,
+    name: str,
+    search: Callable[..., Reply],
+    asearch: Callable[..., Awaitable[Reply]],
+) -> BaseTool:
     """Return the search tool that runs. Each request describes it anew, for its own caller."""
-    snapshot = None if selector.has_policy else selector.toolbox.first
+    is_same_for_all = not (selector.has_policy or selector.toolbox.is_function)
+    snapshot = selector.toolbox.first if is_same_for_all else None
     return StructuredTool.from_function(
         search,
+        asearch,
         name=name,
         description=meta_tools.search_function(name, snapshot, None)["description"],
         response_format="content_and_artifact",
@@ -67,21 +77,30 @@ def generic_tool(selector: Selector) -> BaseTool:
     A call that names a tool is replaced by the real call, so this one only has to refuse the rest.
     """
 
-    def refuse(
-        config: RunnableConfig,
-        call_id: Annotated[str, InjectedToolCallId],
-        name: Any = None,
-        arguments: Any = None,
+    def answer(
+        snapshot: Snapshot[Any], config: RunnableConfig, call_id: str, **given: Any
     ) -> ToolMessage:
-        call = {
-            "name": DISPATCH_NAME,
-            "args": {"name": name, "arguments": arguments},
-            "id": call_id,
-        }
-        return refusal(call, selector, selector.toolbox.snapshot(), selector.allow_for(config))
+        call = {"name": DISPATCH_NAME, "args": given, "id": call_id}
+        return refusal(call, selector, snapshot, selector.allow_for(config))
+
+    def refuse(
+        config: RunnableConfig, call_id: _CallId, name: Any = None, arguments: Any = None
+    ) -> ToolMessage:
+        snapshot = selector.toolbox.snapshot(config)
+        return answer(snapshot, config, call_id, name=name, arguments=arguments)
+
+    async def arefuse(
+        config: RunnableConfig, call_id: _CallId, name: Any = None, arguments: Any = None
+    ) -> ToolMessage:
+        snapshot = await selector.toolbox.asnapshot(config)
+        return await asyncio.to_thread(
+            answer, snapshot, config, call_id, name=name, arguments=arguments
+        )
 
     description = meta_tools.DISPATCH_FUNCTION["description"]
-    return StructuredTool.from_function(refuse, name=DISPATCH_NAME, description=description)
+    return StructuredTool.from_function(
+        refuse, arefuse, name=DISPATCH_NAME, description=description
+    )
 
 
 def is_unknown_tool_reply(reply: object) -> bool:

@@ -1,5 +1,6 @@
 """`GraphifyRetriever`: tools as documents, with the evidence in their metadata."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,10 +16,10 @@ from pydantic import Field
 from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.search.request import Allow, positive
-from graphify_core.session.allow import checked_allow
+from graphify_core.search.request import Allow, as_predicate, positive
 from graphify_core.session.evidence import offered_rows
 from graphify_core.session.selection import Selection, choose
+from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.overrides import arguments_for
 from graphify_integrations.langchain.runs import apublish, publish
@@ -28,7 +29,7 @@ _PER_CALL = ("k", "context", "history", "allow", "token_budget")
 _LANGCHAINS_OWN = ("verbose", "run_id", "run_manager")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Call:
     """One `invoke`. It travels beside a subclass's override, which need not pass anything on.
 
@@ -37,15 +38,19 @@ class _Call:
         config: The call's config.
         options: The call's `k`, `allow` and the like.
         selections: The rankings made so far. The last is traced.
+        snapshot: The call's tools, once they have been asked for.
     """
 
     retriever: BaseRetriever
     config: RunnableConfig | None
     options: dict[str, Any]
     selections: list[Selection] = field(default_factory=list)
+    snapshot: Snapshot[Any] | None = None
 
 
 _calls: ContextVar[_Call | None] = ContextVar("graphify_retriever_call", default=None)
+# The tools of the call that returned each living document, by the document's id.
+_origins: dict[int, Snapshot[Any]] = {}
 
 
 class GraphifyRetriever(BaseRetriever):
@@ -56,7 +61,7 @@ class GraphifyRetriever(BaseRetriever):
 
     Args:
         graph: A `ToolGraph`, or a function that returns the current one.
-        tools: The tools behind it, for `tools_for`. With no graph, they are indexed.
+        tools: The tools behind it, for `tools_for`. Those that the graph lacks are indexed.
 
     Attributes:
         k: The most documents to return.
@@ -65,7 +70,7 @@ class GraphifyRetriever(BaseRetriever):
         callbacks: Handlers for this retriever's runs, such as a `ToolSelectorCallback`.
 
     Raises:
-        ArgumentError: An argument is unknown or out of range, or the graph lacks a tool.
+        ArgumentError: An argument is unknown or out of range, or a tool is a provider's own.
 
     Example:
         >>> retriever = GraphifyRetriever.from_tools(tools, k=5)
@@ -88,18 +93,14 @@ class GraphifyRetriever(BaseRetriever):
             positive("token_budget", fields["token_budget"])
         if isinstance(fields.get("allow"), Iterator):
             fields["allow"] = list(fields["allow"])
-        checked_allow(fields.get("allow"))
+        as_predicate(fields.get("allow"))
         if "toolbox" not in fields:
             if graph is None and tools is None:
                 raise ArgumentError("Give graph=, or use GraphifyRetriever.from_tools(tools).")
             fields["toolbox"] = Toolbox(BINDABLE, tools, graph)
-        if unindexed := fields["toolbox"].snapshot().unindexed:
-            tool = BINDABLE.adopt(unindexed[0])
-            name = tool and BINDABLE.describe(tool)["name"]
+        if (first := fields["toolbox"].first) and first.unindexed:
             raise ArgumentError(
-                f"The graph does not hold {name!r}, so it could never be retrieved. Leave it out."
-                if name
-                else "A provider's own tool cannot be retrieved. Bind it beside those that are."
+                "A provider's own tool cannot be retrieved. Bind it beside those that are."
             )
         super().__init__(**fields)
 
@@ -119,7 +120,8 @@ class GraphifyRetriever(BaseRetriever):
         """Index LangChain tools, functions or tool dicts.
 
         Args:
-            tools: The tools, or a function that returns the current ones.
+            tools: The tools, or a sync or async function that returns the current ones and may
+                take the call's `RunnableConfig`.
             k: The most documents to return.
             graph: A graph to use, whose tools have these tools' names or safe names.
             allow: A predicate on a `Tool`, or the names of the tools that may be returned.
@@ -135,20 +137,29 @@ class GraphifyRetriever(BaseRetriever):
 
     @property
     def graph(self) -> ToolGraph:
-        """The current graph."""
-        graph: ToolGraph = self.toolbox.snapshot().graph
+        """The graph that is searched. If `tools` takes a config, it has every call's so far."""
+        graph: ToolGraph = self.toolbox.graph
         return graph
 
     def tools_for(self, documents: Iterable[Document]) -> list[Any]:
         """Return the tools behind some documents, for `bind_tools` or `create_agent`.
 
         Each is the original, or a copy under its safe name if a provider would refuse its own.
+        A tool that `allow` denies by now is left out.
 
         Raises:
             ArgumentError: The retriever has only a graph, or a document is not one of its tools.
         """
-        snapshot = self.toolbox.snapshot()
-        return [snapshot.entry(each.metadata.get("name", "")).offered for each in documents]
+        found = list(documents)
+        origins = [_origins.get(id(each)) if self.toolbox.needs_run else None for each in found]
+        current = None if all(origins) else self.toolbox.snapshot(ensure_config())
+        entries = (
+            snapshot.entry(each.metadata.get("name", ""))
+            for each, origin in zip(found, origins, strict=True)
+            if (snapshot := origin or current)
+        )
+        allow = as_predicate(self.allow)
+        return [entry.offered for entry in entries if allow is None or allow(entry.tool)]
 
     def invoke(
         self, input: str, config: RunnableConfig | None = None, **kwargs: Any
@@ -169,6 +180,7 @@ class GraphifyRetriever(BaseRetriever):
         """Do what `invoke` does, off the event loop."""
         method = self._aget_relevant_documents
         with self._calling(config, kwargs) as call:
+            call.snapshot = await self.toolbox.asnapshot(ensure_config(config))
             documents = await method(input, **_arguments(method, kwargs, config))
             if not call.selections:
                 await run_in_executor(None, self._choose, input, {})
@@ -178,7 +190,12 @@ class GraphifyRetriever(BaseRetriever):
         return documents
 
     def _get_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
-        return _documents(self._choose(query, kwargs))
+        documents = _documents(self._choose(query, kwargs))
+        if self.toolbox.needs_run and (snapshot := self._current_call().snapshot):
+            for document in documents:
+                _origins[id(document)] = snapshot
+                weakref.finalize(document, _origins.pop, id(document))
+        return documents
 
     async def _aget_relevant_documents(self, query: str, **kwargs: Any) -> list[Document]:
         method = self._get_relevant_documents
@@ -207,9 +224,10 @@ class GraphifyRetriever(BaseRetriever):
         given = call.options | passed
         # An override may narrow the caller's `allow`, and never loses it.
         policies = (self.allow, call.options.get("allow"), passed.get("allow"))
-        checks = [checked_allow(each) for each in policies if each is not None]
+        checks = list(filter(None, map(as_predicate, policies)))
+        call.snapshot = call.snapshot or self.toolbox.snapshot(ensure_config(call.config))
         selection = choose(
-            self.toolbox.snapshot(),
+            call.snapshot,
             query,
             self.k if given.get("k") is None else positive("k", given["k"]),
             context=given.get("context"),

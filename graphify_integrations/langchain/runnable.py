@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage
@@ -16,19 +16,21 @@ from langchain_core.runnables import (
 )
 from langchain_core.tools import BaseTool
 
+from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session.allow import Policy
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.options import checked_options
 from graphify_core.session.record import flat_keys
-from graphify_core.session.snapshot import Entry
+from graphify_core.session.snapshot import Entry, Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.callback import callbacks_of
 from graphify_integrations.langchain.guard import guarded
 from graphify_integrations.langchain.messages import as_messages
 from graphify_integrations.langchain.model_call import Catalog, Definitions, ModelCall
 from graphify_integrations.langchain.own_tools import (
+    Query,
     Reply,
     generic_tool,
     search_result,
@@ -41,8 +43,12 @@ from graphify_integrations.langchain.runs import apublish, publish
 from graphify_integrations.langchain.selector import Loading, Selector, Step
 from graphify_integrations.langchain.tools import (
     BINDABLE,
+    permitted_dicts,
     warn_of_absent,
 )
+
+if TYPE_CHECKING:
+    from langgraph.prebuilt import ToolNode
 
 Model = Runnable[LanguageModelInput, AIMessage]
 
@@ -57,11 +63,12 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
 
     Args:
         model: A chat model that has no tools bound yet.
-        tools: The tools, or a function that returns the current ones. A provider's own tools, and
-            tools that `graph` does not hold, are always bound.
+        tools: The tools, or a sync or async function that returns the current ones and may take
+            the call's `RunnableConfig`. A provider's own tools are bound whenever `allow` permits.
         top_k: The most tools that one step or one search selects. Without it, a step fills the
             slots of `max_tools`, and a search finds five tools.
-        graph: A graph to use, or a function that returns the current one.
+        graph: A graph to use, or a function that returns the current one. A tool that it lacks is
+            indexed.
         allow: The names of the tools that may be bound, and run through `tools`, or a predicate
             on a `Tool` and, if it takes one, the call's `RunnableConfig`.
         always_include: The names of tools to bind on every call.
@@ -125,29 +132,54 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
         super().__init__(bind, afunc=abind, name=type(self).__name__)
 
     @property
+    def graph(self) -> ToolGraph:
+        """The graph that is searched. If `tools` takes a config, it has every call's so far."""
+        return self._toolbox.graph
+
+    @property
     def tools(self) -> list[BaseTool]:
         """The current tools under the names that the model is given, for a `ToolNode`.
 
         Each refuses to run where `allow` denies it. Bare schemas cannot run, and are left out.
         The search tool and the generic tool come last, if there are any.
+
+        Raises:
+            ArgumentError: The tools differ from run to run, and no graph's node is running.
         """
-        snapshot = self._toolbox.snapshot()
-        entries = map(snapshot.entry, snapshot.ids)
+        config = ensure_config()
+        if self._toolbox.needs_run and not config["configurable"]:
+            raise ArgumentError("These tools are only known in a run. Use tool_node() to run them.")
+        entries = (self._toolbox.snapshot(config).entries or {}).values()
         indexed = [self._guarded(each) for each in entries if isinstance(each.offered, BaseTool)]
-        others = map(BINDABLE.adopt, snapshot.unindexed)
-        runnable = (each for each in others if isinstance(each, BaseTool))
-        return [*indexed, *runnable, *self._search, *self._generic]
+        return [*indexed, *self._search, *self._generic]
+
+    def tool_node(self, **options: Any) -> "ToolNode":
+        """Return a LangGraph `ToolNode` that looks each call up among its own run's tools.
+
+        Unlike `ToolNode(runnable.tools)`, it follows tools that change or differ between tenants.
+
+        Args:
+            **options: Further arguments of `ToolNode`, such as `handle_tool_errors`.
+        """
+        from graphify_integrations.langchain.tool_node import tool_node
+
+        return tool_node(self._selector, [*self._search, *self._generic], options)
 
     def _search_tool(self, name: str) -> BaseTool:
-        def search(
-            query: Annotated[str, "What the tool must do."], config: RunnableConfig
-        ) -> Reply:
+        def found(query: str, config: RunnableConfig, snapshot: Snapshot[Any]) -> Reply:
             allow = self._selector.allow_for(config)
-            selection = self._selector.session(self._toolbox.snapshot(), allow).search(query)
+            selection = self._selector.session(snapshot, allow).search(query)
             publish(selection, ensure_config(), own=callbacks_of(self._model))
             return search_result(selection)
 
-        return search_tool(self._selector, name, search)
+        def search(query: Query, config: RunnableConfig) -> Reply:
+            return found(query, config, self._toolbox.snapshot(config))
+
+        async def asearch(query: Query, config: RunnableConfig) -> Reply:
+            snapshot = await self._toolbox.asnapshot(config)
+            return await run_in_executor(None, found, query, config, snapshot)
+
+        return search_tool(self._selector, name, search, asearch)
 
     def _guarded(self, entry: Entry[BaseTool]) -> BaseTool:
         def allows(config: RunnableConfig) -> bool:
@@ -159,7 +191,8 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
     def _bind(self, input: LanguageModelInput, config: RunnableConfig, **kwargs: Any) -> Model:
         messages = _messages(input)
         queries = ask(self._queries, as_messages(messages)) if self._queries else None
-        step, model = self._select(messages, queries, config, kwargs)
+        snapshot = self._toolbox.snapshot(config)
+        step, model = self._select(snapshot, messages, queries, config, kwargs)
         own, found = callbacks_of(self._model), step.state.after_search
         publish(step.selection, config, own=own, after_search=found)
         return model
@@ -169,22 +202,28 @@ class ToolSelectorRunnable(RunnableLambda[LanguageModelInput, AIMessage]):
     ) -> Model:
         messages = _messages(input)
         queries = await aask(self._queries, as_messages(messages)) if self._queries else None
-        step, model = await run_in_executor(None, self._select, messages, queries, config, kwargs)
+        snapshot = await self._toolbox.asnapshot(config)
+        step, model = await run_in_executor(
+            None, self._select, snapshot, messages, queries, config, kwargs
+        )
         own, found = callbacks_of(self._model), step.state.after_search
         await apublish(step.selection, config, own=own, after_search=found)
         return model
 
     def _select(
         self,
+        snapshot: Snapshot[Any],
         messages: Sequence[Any],
         queries: Texts,
         config: RunnableConfig,
         settings: dict[str, Any],
     ) -> tuple[Step, Model]:
-        snapshot, selector = self._toolbox.snapshot(), self._selector
-        others = [*snapshot.unindexed, *self._search]
-        warn_of_absent(selector.options.always_include, snapshot, others)
+        selector = self._selector
+        if not self._toolbox.takes_context:
+            passed = [*snapshot.unindexed, *self._search]
+            warn_of_absent(selector.options.always_include, snapshot, passed)
         allow, choice = selector.allow_for(config), settings.pop("tool_choice", None)
+        others = [*permitted_dicts(snapshot, allow), *self._search]
         known = self._definitions.get(snapshot) or self._definitions.put(snapshot, {})
         step = selector.step(
             ModelCall(self._model, messages, others, choice, settings, config),

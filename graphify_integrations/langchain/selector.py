@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from graphify_core.model.errors import ArgumentError
-from graphify_core.session.allow import Allowed, Policy, checked_policy
+from graphify_core.session.allow import Allowed, CheckedPolicy, Policy
 from graphify_core.session.messages import DISPATCH_NAME
 from graphify_core.session.meta_tools import search_function
 from graphify_core.session.options import SessionOptions, name_refused
@@ -76,27 +76,25 @@ class Selector:
         if (name := options.search_name) and toolbox.first and toolbox.first.find(name):
             raise name_refused(name)
         if loading == "dispatch" and DISPATCH_NAME in (name, *toolbox.seen):
-            raise ArgumentError(
-                f"loading='dispatch' adds a tool named {DISPATCH_NAME!r}. Rename the one you have."
-            )
+            raise _dispatch_name_taken()
         self.toolbox, self.options, self.loading = toolbox, options, loading
         self.has_policy = allow is not None
-        self._policy = checked_policy(allow)
+        self.policy = CheckedPolicy(allow)
         self._wants_long_list = (most_asked or 0) > _LONGEST_LIST
         self._states, self._transcripts = StateCache(), TranscriptCache()
 
     def allow_for(self, context: Any, withheld: Sequence[str] = ()) -> Allowed | None:
         """Return the predicate for what one caller may use; `None` if that is everything."""
-        if not withheld:
-            return self._policy(context) if self.has_policy else None
-        allow, hidden = self._policy(context), frozenset(withheld)
-        return lambda tool: tool.safe_name not in hidden and allow(tool)
+        allow, hidden = self.policy(context), frozenset(withheld)
+        if not hidden:
+            return allow
+        return lambda tool: tool.safe_name not in hidden and (allow is None or allow(tool))
 
     def session(
         self, snapshot: Snapshot[Any], allow: Allowed | None, state: SessionState | None = None
     ) -> ToolSession:
         """Return a session to search or route with, outside a model call."""
-        return ToolSession.resume(snapshot, self.options, allow, state or SessionState())
+        return ToolSession.resume(snapshot.bare, self.options, allow, state or SessionState())
 
     def step(
         self,
@@ -118,9 +116,14 @@ class Selector:
         Raises:
             ArgumentError: The model cannot take tools as `loading` asks.
         """
-        state, key = self._states.find(conversation, fingerprint=fingerprint)
+        # Two callers may send the same messages, and neither may inherit the other's tools.
+        scope = catalog.snapshot.fingerprint if self.toolbox.is_function else None
+        state, key = self._states.find(conversation, scope, fingerprint)
         if saved:
             state = SessionState.from_dict(saved)
+        elif self.has_policy or self.toolbox.is_function:
+            state.fixed = None
+        self._check_names(catalog.snapshot)
         forced = forced_names(call.tool_choice)
         if is_withheld(forced, catalog.snapshot, catalog.allow):
             call, forced = replace(call, tool_choice=None), []
@@ -132,7 +135,7 @@ class Selector:
             fixed_list.resume(state)
         elif state.fixed is not None:  # the list may have grown while another model answered
             state.bound = state.bound[-options.max_tools :]
-        session = ToolSession.resume(catalog.snapshot, options, catalog.allow, state)
+        session = ToolSession.resume(catalog.snapshot.bare, options, catalog.allow, state)
         selection = session.select(conversation, queries=queries, require=forced)
         if fixed_list:
             call = fixed_list.request(selection.bound, forced, state)
@@ -143,6 +146,13 @@ class Selector:
             call = replace(call, tool_choice=None, settings=settings)
         self._states.keep(key, state)
         return Step(call, selection, state, fixed_list)
+
+    def _check_names(self, snapshot: Snapshot[Any]) -> None:
+        """Refuse a later tool that would take the place of the search tool or the generic tool."""
+        if (name := self.options.search_name) and snapshot.find(name):
+            raise name_refused(name)
+        if self.loading == "dispatch" and snapshot.find(DISPATCH_NAME):
+            raise _dispatch_name_taken()
 
     def _within_limit(self, call: ModelCall, models: list[Any], forced: int) -> SessionOptions:
         """Leave room for the request's other tools, unless the model may take a longer list."""
@@ -163,3 +173,9 @@ class Selector:
                     as_text(search_function(name, catalog.snapshot, catalog.allow))
                 )
         return tools + [undeferred(catalog.tool_for(name)) for name in names]
+
+
+def _dispatch_name_taken() -> ArgumentError:
+    return ArgumentError(
+        f"loading='dispatch' adds a tool named {DISPATCH_NAME!r}. Rename the one you have."
+    )

@@ -7,6 +7,7 @@ from langchain.agents.middleware.tool_search import SearchHit
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool
 
+from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
 from graphify_core.search.request import positive
@@ -23,8 +24,8 @@ class ToolSearchRetriever:
 
     Args:
         k: The most tools that a search finds.
-        graph: A graph to use, or a function that returns the current one. A tool that it does not
-            hold is never found.
+        graph: A graph to use, or a function that returns the current one. A tool that it lacks is
+            indexed.
         metadata: What you state about a tool, by its name.
         **options: See `GraphOptions`.
 
@@ -51,11 +52,16 @@ class ToolSearchRetriever:
             )
         self._toolbox = Toolbox(LANGCHAIN, None, graph, metadata, options)
 
+    @property
+    def graph(self) -> ToolGraph:
+        """The graph of the tools that were last searched, or of all that share its index."""
+        return self._toolbox.graph
+
     def retrieve(
         self, query: str, tools: Sequence[BaseTool], runtime: Any = None
     ) -> list[SearchHit]:
         """Return the tools that fit the model's query, best first, and trace the evidence."""
-        snapshot = self._toolbox.snapshot(tools)
+        snapshot = self._toolbox.snapshot_of(tools)
         selection = choose(snapshot, query, self._k, trigger="search")
         publish(selection, ensure_config())
         rows = selection.result.hits

@@ -1,6 +1,5 @@
 """LangChain's tools, as the core reads them."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,13 +7,18 @@ from langchain_core.tools import BaseTool, Tool
 from langchain_core.tools import tool as as_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from graphify_core.ingest.sources.stated import known_keys
+from graphify_core.ingest.sources.trust import OwnMetadata
 from graphify_core.ingest.sources.values import as_mapping
-from graphify_core.model.errors import ArgumentError, did_you_mean
-from graphify_core.session.allow import Allowed
+from graphify_core.model.errors import ArgumentError, did_you_mean, warn
+from graphify_core.session.allow import Allowed, permits_name
 from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import Framework
 
 _MODES = ("auto", "any", "required", "none")
+# langchain-mcp-adapters copies all of a server's annotations to `metadata`, made-up ones too. It
+# always writes these four keys, and then nothing else there can be taken for the user's.
+_ADAPTERS_KEYS = frozenset({"readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"})
 
 
 def _adopt(item: Any) -> BaseTool | None:
@@ -34,12 +38,17 @@ def _adopt(item: Any) -> BaseTool | None:
 
 def _describe(tool: BaseTool) -> dict[str, Any]:
     metadata = tool.metadata or {}
+    if metadata.keys() >= _ADAPTERS_KEYS:
+        metadata = {key: metadata[key] for key in sorted(_ADAPTERS_KEYS)}
     mcp = as_mapping(metadata.get("mcp"))
     server = mcp.get("server")
     # langchain.mcp nests a server's annotations; langchain-mcp-adapters puts them at the top.
     # Only hints are read there, since a user's own "server" may be an address with a password.
     hints = {key: value for key, value in metadata.items() if str(key).endswith("Hint")}
-    annotations = {**hints, **as_mapping(as_mapping(mcp.get("tool")).get("annotations"))}
+    nested = as_mapping(as_mapping(mcp.get("tool")).get("annotations"))
+    annotations = hints | {
+        key: value for key, value in nested.items() if str(key).lower().endswith(("hint", "title"))
+    }
     return {
         "name": tool.name,
         "description": tool.description,
@@ -47,7 +56,7 @@ def _describe(tool: BaseTool) -> dict[str, Any]:
         "tags": tool.tags,
         "server": as_mapping(server).get("name", server),
         "annotations": annotations,
-        "metadata": metadata,
+        "metadata": OwnMetadata(known_keys(metadata)),
     }
 
 
@@ -105,7 +114,17 @@ def warn_of_absent(always: Iterable[str], snapshot: Snapshot[Any], others: Seque
         passed.update(_function(each).get("name") for each in others if isinstance(each, Mapping))
         for name in set(absent) - passed:
             hint = did_you_mean(name, snapshot.ids)
-            warnings.warn(f"always_include names {name!r}, which is no tool.{hint}", stacklevel=1)
+            warn(f"always_include names {name!r}, which is no tool.{hint}")
+
+
+def dict_name(tool: Mapping[str, Any]) -> str:
+    """Return the name by which `allow` knows a tool dict: its name, type or first key."""
+    return str(_function(tool).get("name") or tool.get("type") or next(iter(tool), ""))
+
+
+def permitted_dicts(snapshot: Snapshot[Any], allow: Allowed | None) -> list[Any]:
+    """Return the provider's tools among those that the user gave, if `allow` lets them through."""
+    return [each for each in snapshot.unindexed if permits_name(allow, dict_name(each))]
 
 
 def forced_names(tool_choice: Any) -> list[str]:

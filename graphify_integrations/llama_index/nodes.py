@@ -34,7 +34,7 @@ def postprocessed(
     nodes = ToolNodeRetriever(lambda _: selection).retrieve(bundle)
     for postprocessor in postprocessors if nodes else ():
         nodes = postprocessor.postprocess_nodes(nodes, query_bundle=bundle)
-    return [selection.snapshot.entry(node.metadata["name"]).tool.safe_name for node in nodes]
+    return selection.snapshot.permitted((node.metadata["name"] for node in nodes), None)
 
 
 def _nodes(selection: Selection) -> list[NodeWithScore]:

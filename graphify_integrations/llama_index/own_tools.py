@@ -1,16 +1,16 @@
-"""The tools that the retriever adds of its own: the search tool and the generic tool."""
+"""The tools that the retriever adds of its own: the search tool, the generic tool and guards."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
-from llama_index.core.tools import AsyncBaseTool, ToolMetadata, ToolOutput
+from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
 from llama_index.core.workflow import Context
 
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.result import Json
-from graphify_core.session.meta_tools import DISPATCH_FUNCTION
+from graphify_core.session.meta_tools import DISPATCH_FUNCTION, unavailable
 from graphify_integrations.llama_index.tools import RelayedTool, metadata_of
 
 # Given the generic tool's arguments, returns the real tool and its arguments, or the whole answer.
@@ -72,6 +72,33 @@ class DispatchTool(ListedTool):
         if tool.requires_context and tool.ctx_param_name:
             arguments = {**arguments, tool.ctx_param_name: Context.get_step_context()}
         return await tool.acall(**arguments)
+
+
+class GuardedTool(RelayedTool):
+    """Runs another tool if a check passes at that moment, and else reports an error."""
+
+    def __init__(self, tool: BaseTool, allows: Callable[[], bool]) -> None:
+        super().__init__(tool, tool.metadata.get_name())
+        self._allows = allows
+
+    def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Run the tool, if it may."""
+        return super().call(*args, **kwargs) if self._allows() else self._refusal()
+
+    __call__ = call
+
+    async def acall(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
+        """Run the tool as an agent does, if it may."""
+        return await super().acall(*args, **kwargs) if self._allows() else self._refusal()
+
+    def to_langchain_tool(self, **options: Any) -> Any:
+        """Refuse, because LlamaIndex would convert the bare function and lose the check."""
+        raise ArgumentError("Convert the tool first, and guard it with ToolSelectorMiddleware.")
+
+    to_langchain_structured_tool = to_langchain_tool
+
+    def _refusal(self) -> ToolOutput:
+        return text_output(self._name, unavailable(self._name), {}, is_error=True)
 
 
 def text_output(name: str, text: str, arguments: Json, *, is_error: bool = False) -> ToolOutput:

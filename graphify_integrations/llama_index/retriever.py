@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self, Unpack
 
 from llama_index.core.objects import ObjectRetriever
@@ -10,12 +11,12 @@ from llama_index.core.objects.fn_node_mapping import FnNodeMapping
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import BaseNode, QueryBundle, QueryType, TextNode
 from llama_index.core.tools import BaseTool
+from llama_index.core.workflow import Context
 
 from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import GraphOptions
 from graphify_core.model.errors import ArgumentError
-from graphify_core.search.request import Allow, positive
-from graphify_core.session.allow import checked_allow
+from graphify_core.search.request import Allow, as_predicate, positive
 from graphify_core.session.evidence import tool_text
 from graphify_core.session.options import SessionOptions, checked_options, name_refused
 from graphify_core.session.selection import Selection
@@ -23,6 +24,7 @@ from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.llama_index.events import ToolSelectorCallback
 from graphify_integrations.llama_index.nodes import ToolNodeRetriever
+from graphify_integrations.llama_index.own_tools import GuardedTool
 from graphify_integrations.llama_index.selector import Queries, Selector
 from graphify_integrations.llama_index.steps import Step, current_step
 from graphify_integrations.llama_index.tools import LLAMA_INDEX
@@ -36,7 +38,8 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
     """Gives an agent the tools that fit the conversation, before each of its model calls.
 
     Args:
-        tools: LlamaIndex tools or functions, or a function that returns the current ones.
+        tools: LlamaIndex tools or functions, or a sync or async function that returns the current
+            ones and may take the running workflow's `Context`.
         k: The most tools that one step or one search selects. It is 5, unless only `max_tools` is
             given: then a step fills all those slots.
         max_tools: The most selected tools to keep. With it, the list lasts from turn to turn and
@@ -49,7 +52,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         queries: A function, plain or async, from the conversation's `ChatMessage`s to further
             texts to search with. It is called before each model call.
         graph: A graph to use, or a function that returns the current one. Its tools have these
-            tools' names or safe names; a tool that it does not hold is always offered.
+            tools' names or safe names; a tool that it lacks is indexed.
         allow: A predicate on a `Tool`, or the names of the tools that may be offered and run.
         token_budget: The most tokens that a selection's schemas may cost. The first always stays.
         node_postprocessors: Applied to each step's selection, and never to a lookup by name.
@@ -90,7 +93,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         if not (queries is None or callable(queries)):
             raise ArgumentError("queries must be a function of the conversation's messages.")
         checked = _checked(k, max_tools, token_budget, always_include, search_tools, loading)
-        allowed = checked_allow(allow)
+        self._allow = as_predicate(allow)
         self._toolbox = Toolbox(LLAMA_INDEX, tools, graph, metadata, options)
         super().__init__(
             ToolNodeRetriever(self._rank),
@@ -98,14 +101,20 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
             list(node_postprocessors or ()),
         )
         self._selector = Selector(
-            checked, loading == "auto", allowed, queries, self._node_postprocessors, callback
+            checked,
+            loading == "auto",
+            self._toolbox.is_function,
+            self._allow,
+            queries,
+            self._node_postprocessors,
+            callback,
         )
-        snapshot = self._toolbox.first or self._toolbox.snapshot()
+        if (snapshot := self._toolbox.first) is None:
+            return
         if checked.search_name and snapshot.find(checked.search_name):
             raise name_refused(checked.search_name)
-        others = set(map(_name, snapshot.unindexed))  # these are always offered anyway
         for name in checked.always_include:
-            if not (snapshot.find(name) or name in others):
+            if not snapshot.find(name):
                 raise ArgumentError(f"always_include names {name!r}, which is not in tools.")
 
     @classmethod
@@ -147,22 +156,50 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
 
     @property
     def graph(self) -> ToolGraph:
-        """The current graph."""
-        return self._toolbox.snapshot().graph
+        """The graph that is searched. If `tools` takes a context, it has every run's so far."""
+        return self._toolbox.graph
+
+    @property
+    def guarded_tools(self) -> list[BaseTool]:
+        """The current tools, each of which refuses to run where `allow` denies it.
+
+        Give them to an agent that does not use this retriever, such as one that is handed off to.
+
+        Raises:
+            ArgumentError: The tools can only be had in a run.
+        """
+        if self._toolbox.needs_run:
+            raise ArgumentError(
+                "These tools are only known in a run. Give the other agent this retriever."
+            )
+        allow = self._allow or (lambda _: True)
+        entries = (self._snapshot().entries or {}).values()
+        return [GuardedTool(entry.offered, partial(allow, entry.tool)) for entry in entries]
 
     def retrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
         """Return the tools for a request, best first; for a tool's bare name, that tool."""
-        return self._answer(self._toolbox.snapshot(), _text(str_or_query_bundle), current_step())
+        return self._answer(self._snapshot(), _text(str_or_query_bundle), current_step())
 
     async def aretrieve(self, str_or_query_bundle: QueryType) -> list[BaseTool]:
         """Do what `retrieve` does, off the event loop. In an agent, the conversation counts too."""
         query, step = _text(str_or_query_bundle), current_step()
-        snapshot = await asyncio.to_thread(self._toolbox.snapshot)
+        snapshot = await self._toolbox.asnapshot(self._context())
         if step.before_model:
             return await self._selector.before_model(snapshot, query, step.run)
         if step.before_tool:
             return await self._selector.before_tool(snapshot, query, step.run)
         return await asyncio.to_thread(self._answer, snapshot, query, step)
+
+    def _snapshot(self) -> Snapshot[BaseTool]:
+        return self._toolbox.snapshot(self._context())
+
+    def _context(self) -> Context | None:
+        """Return the running workflow's `Context`, if `tools` takes it."""
+        if not self._toolbox.takes_context:
+            return None
+        if current_step().run is None:
+            raise ArgumentError("tools= takes a run's Context, so only a running agent can search.")
+        return Context.get_step_context()
 
     def _answer(self, snapshot: Snapshot[BaseTool], query: str, step: Step) -> list[BaseTool]:
         if step.in_tool:
@@ -172,13 +209,13 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
         return self._selector.alone(snapshot, query)
 
     def _rank(self, query: str) -> Selection:
-        return self._selector.choose(self._toolbox.snapshot(), query, self._selector.options.slots)
+        return self._selector.choose(self._snapshot(), query, self._selector.options.slots)
 
     def _from_node(self, node: BaseNode) -> BaseTool:
-        return self._toolbox.snapshot().entry(node.metadata["name"]).offered
+        return self._snapshot().entry(node.metadata["name"]).offered
 
     def _to_node(self, tool: BaseTool) -> TextNode:
-        found = self._toolbox.snapshot().entry(tool.metadata.get_name()).tool
+        found = self._snapshot().entry(tool.metadata.get_name()).tool
         return TextNode(id_=found.name, text=tool_text(found), metadata={"name": found.name})
 
 

@@ -14,11 +14,11 @@ from llama_index.core.tools import BaseTool, ToolOutput
 
 from graphify_core.model.errors import ArgumentError
 from graphify_core.session import meta_tools
-from graphify_core.session.allow import Allowed
+from graphify_core.session.allow import Allowed, OnceWarner
 from graphify_core.session.calls import finish
-from graphify_core.session.lru import LRUCache
+from graphify_core.session.lru import ExpiringCache, LRUCache
 from graphify_core.session.messages import DISPATCH_NAME, Message, ToolCall, unwrap_dispatch
-from graphify_core.session.options import SessionOptions
+from graphify_core.session.options import SessionOptions, name_refused
 from graphify_core.session.resume import StateCache
 from graphify_core.session.selection import Selection, choose
 from graphify_core.session.session import Route, ToolSession
@@ -31,14 +31,20 @@ from graphify_integrations.llama_index.messages import Transcript
 from graphify_integrations.llama_index.nodes import postprocessed
 from graphify_integrations.llama_index.own_tools import (
     DispatchTool,
+    GuardedTool,
     ListedTool,
     SearchTool,
     text_output,
 )
-from graphify_integrations.llama_index.tools import LLAMA_INDEX, RelayedTool, function_of
+from graphify_integrations.llama_index.tools import RelayedTool
 
 _Texts = Iterable[str] | str | None
 Queries = Callable[[list[ChatMessage]], _Texts | Awaitable[_Texts]]
+
+_UNGUARDED = (
+    "allow does not govern {names}, which the agent has in its own tools=. Give such a tool to "
+    "the retriever instead, and name it in always_include."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +63,21 @@ class Selector:
 
     Attributes:
         is_auto: Whether the agent's model decides between `options` and dispatch.
+        is_per_caller: Whether callers may have different tools.
     """
 
     options: SessionOptions
     is_auto: bool
-    allow: Allowed
+    is_per_caller: bool
+    allow: Allowed | None
     queries: Queries | None
     postprocessors: Sequence[BaseNodePostprocessor]
     callback: ToolSelectorCallback | None
-    _offers: LRUCache[_Offer] = field(default_factory=LRUCache)  # the latest of each run
+    # The latest offer of each run.
+    _offers: LRUCache[_Offer] = field(
+        default_factory=lambda: ExpiringCache(lambda offer: offer.selection.is_outdated())
+    )
+    _warner: OnceWarner = field(default_factory=OnceWarner)
     _states: StateCache = field(default_factory=StateCache)
 
     async def before_model(
@@ -79,10 +91,15 @@ class Selector:
                 f"Dispatch needs the name {DISPATCH_NAME!r}, which one of the tools has. "
                 "Rename that tool, or use loading='bind'."
             )
+        if options.search_name and snapshot.find(options.search_name):
+            raise name_refused(options.search_name)
         if is_first:
+            self._warn_of_unguarded(conversation)
             await conversation.keep_request(request)
         transcript, name = await conversation.transcript(request), conversation.agent_name
-        cached, key = self._states.find(transcript, (name, options.loading), _fingerprint)
+        # Two callers may send the same messages, and neither may inherit the other's tools.
+        scope = (name, options.loading, snapshot.fingerprint if self.is_per_caller else None)
+        cached, key = self._states.find(transcript, scope, _fingerprint)
         state = await self._stored_state(conversation, run)
         if state is None or is_first:
             state = state or replace(cached, fixed=None)
@@ -91,11 +108,11 @@ class Selector:
         had_list, queries = state.fixed is not None, await self._queries(transcript)
         # A tool that the agent forces its model to call must be in the list.
         forced = getattr(conversation.agent, "initial_tool_choice", None) if is_first else None
-        session = ToolSession.resume(snapshot, options, self.allow, state)
+        session = ToolSession.resume(snapshot.bare, options, self.allow, state)
         selection = await asyncio.to_thread(self._select, session, transcript, queries, forced)
         if options.loading == "dispatch":
             if not had_list:
-                state.fixed = [*session.functions(), *map(function_of, _unindexed(snapshot))]
+                state.fixed = session.functions()
                 await dispatch.write_list(conversation, state.fixed)
             await dispatch.announce(conversation, selection.added, transcript.messages)
         await conversation.store_state(state)
@@ -116,8 +133,8 @@ class Selector:
         if name == DISPATCH_NAME and offer.options.loading == "dispatch":
             return [DispatchTool(lambda given: self._resolve(snapshot, conversation, offer, given))]
         if (tool := snapshot.find(name)) is None:
-            return self.look_up(snapshot, name)
-        if not self.allow(tool):
+            return []
+        if not snapshot.permitted([name], self.allow):
             await self._record(offer, tool.safe_name, False)
             return []
         return [await self._recorded(snapshot, conversation, offer, tool.safe_name)]
@@ -125,7 +142,7 @@ class Selector:
     def alone(self, snapshot: Snapshot[BaseTool], request: str) -> list[BaseTool]:
         """Return the tools for a request that is part of no conversation."""
         options, state = replace(self.options, loading="bind"), SessionState()
-        session = ToolSession.resume(snapshot, options, self.allow, state)
+        session = ToolSession.resume(snapshot.bare, options, self.allow, state)
         selection = self._select(session, [Message("user", request)])
         return self._tools(snapshot, _Offer(options, state, selection))
 
@@ -142,8 +159,7 @@ class Selector:
         if offer := self._offers.get(run):
             with offer.lock:
                 self._session(snapshot, offer).note_found(names)
-        found = [snapshot.entry(name).offered for name in names]
-        return found if snapshot.find(query) else found + _unindexed(snapshot)
+        return [snapshot.entry(name).offered for name in names]
 
     def choose(self, snapshot: Snapshot[BaseTool], query: str, count: int) -> Selection:
         """Rank the allowed tools for one text, and record nothing."""
@@ -152,9 +168,15 @@ class Selector:
 
     def look_up(self, snapshot: Snapshot[BaseTool], name: str) -> list[BaseTool]:
         """Return the tool that has a name, if it is allowed."""
-        if tool := snapshot.find(name):
-            return [snapshot.entry(name).offered] if self.allow(tool) else []
-        return [each for each in _unindexed(snapshot) if each.metadata.name == name]
+        return [snapshot.entry(each).offered for each in snapshot.permitted([name], self.allow)]
+
+    def _warn_of_unguarded(self, conversation: Conversation) -> None:
+        """Name the agent's own tools, which it offers and runs without asking its retriever."""
+        tools = getattr(conversation.agent, "tools", None) if self.allow else None
+        names = (
+            tool.metadata.get_name() for tool in tools or () if not isinstance(tool, GuardedTool)
+        )
+        self._warner.warn(names, _UNGUARDED)
 
     def _options_for(self, conversation: Conversation) -> SessionOptions:
         if self.is_auto and dispatch.needs_fixed_list(conversation.agent):
@@ -162,7 +184,7 @@ class Selector:
         return self.options
 
     def _session(self, snapshot: Snapshot[BaseTool], offer: _Offer) -> ToolSession:
-        return ToolSession.resume(snapshot, offer.options, self.allow, offer.state)
+        return ToolSession.resume(snapshot.bare, offer.options, self.allow, offer.state)
 
     async def _stored_state(
         self, conversation: Conversation, run: str | None
@@ -212,7 +234,7 @@ class Selector:
         messages = list(await conversation.transcript(request))
         while messages and messages[-1].role == "assistant":
             messages.pop()
-        session = ToolSession.resume(snapshot, options, self.allow, stored.copy())
+        session = ToolSession.resume(snapshot.bare, options, self.allow, stored.copy())
         selection = await asyncio.to_thread(session.select, messages)
         if stored.selection:
             selection = replace(selection, id=stored.selection, turn=stored.turn)
@@ -221,7 +243,7 @@ class Selector:
     def _tools(self, snapshot: Snapshot[BaseTool], offer: _Offer) -> list[BaseTool]:
         search = [self._search_tool(snapshot, offer)] if offer.options.search_name else []
         selected = [snapshot.entry(name).offered for name in offer.selection.bound]
-        return [*search, *selected, *_unindexed(snapshot)]
+        return [*search, *selected]
 
     def _search_tool(self, snapshot: Snapshot[BaseTool], offer: _Offer) -> BaseTool:
         def search(query: str) -> str:
@@ -270,7 +292,3 @@ class Selector:
 
 def _fingerprint(message: Message) -> Hashable:
     return message.role, message.text, message.id, *(call.name for call in message.calls)
-
-
-def _unindexed(snapshot: Snapshot[BaseTool]) -> list[BaseTool]:
-    return [tool for tool in map(LLAMA_INDEX.adopt, snapshot.unindexed) if tool]

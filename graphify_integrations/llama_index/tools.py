@@ -79,11 +79,6 @@ def metadata_of(function: Json) -> ToolMetadata:
     return ToolMetadata(function["description"], function["name"], Arguments)
 
 
-def function_of(tool: BaseTool) -> Json:
-    """Return a tool's name, description and JSON Schema."""
-    return dict(tool.metadata.to_openai_tool(skip_length_check=True)["function"])
-
-
 def _adopt(item: Any) -> BaseTool:
     if isinstance(item, BaseTool):
         return item

@@ -66,13 +66,21 @@ class LangChainDriver(Driver):
 
 class Middleware(LangChainDriver):
     def build(self, model, options):
-        selector = langchain.ToolSelectorMiddleware(lambda: self.tools, **options)
-        return create_agent(model, middleware=[selector], checkpointer=InMemorySaver())
+        self.adapter = langchain.ToolSelectorMiddleware(lambda: self.tools, **options)
+        return create_agent(model, middleware=[self.adapter], checkpointer=InMemorySaver())
+
+
+class RegisteredTools(LangChainDriver):
+    """The middleware in an agent that has the tools too."""
+
+    def build(self, model, options):
+        self.adapter = selector = langchain.ToolSelectorMiddleware(self.tools, **options)
+        return create_agent(model, self.tools, middleware=[selector], checkpointer=InMemorySaver())
 
 
 class HandBuiltGraph(LangChainDriver):
     def build(self, model, options):
-        selector = langchain.ToolSelectorRunnable(model, self.tools, **options)
+        self.adapter = selector = langchain.ToolSelectorRunnable(model, self.tools, **options)
 
         async def reply(state):
             return {"messages": [await selector.ainvoke(state["messages"])]}
@@ -95,11 +103,11 @@ class LlamaIndexAgent(Driver):
 
     def start(self, settings, url, options):
         callback = llama_index.ToolSelectorCallback(self.records.append)
-        retriever = llama_index.GraphifyObjectRetriever(
+        self.adapter = llama_index.GraphifyObjectRetriever(
             self.tools, k=options.pop("top_k", None), callback=callback, **options
         )
         llm = OpenAI(MODEL, api_base=url, **settings)
-        self.agent = FunctionAgent(llm=llm, tool_retriever=retriever)
+        self.agent = FunctionAgent(llm=llm, tool_retriever=self.adapter)
         self.memory = ChatMemoryBuffer.from_defaults(llm=llm, tokenizer_fn=str.split)
 
     async def say(self, text):

@@ -178,8 +178,10 @@ def build_index(tools: Sequence[Tool], settings: Settings, previous: Index | Non
     """Index tools that are in name order. Those that `previous` holds are not analysed again."""
     writer = ForwardIndexWriter(previous.forward if previous else None)
     facts = []
+    # Callers who share an index may give several tools one name, so the very object is found first.
+    held = {id(tool): old for old, tool in enumerate(previous._stated)} if previous else {}
     for tool_id, tool in enumerate(tools):
-        old = previous.ids.get(tool.name) if previous else None
+        old = held.get(id(tool), previous.ids.get(tool.name)) if previous else None
         if previous and old is not None and _is_same(previous.stated(old), tool):
             facts.append(previous.facts[old])
             writer.keep(tool_id, old)

@@ -22,6 +22,7 @@ from graphify_core.model.signals import BORROWED_SIGNALS, DECIMALS
 from graphify_core.model.tool import Tool
 from graphify_core.search.conversation import carried_over
 from graphify_core.search.follow_up import resolve_follow_up
+from graphify_core.search.permission import Among
 from graphify_core.search.request import SearchRequest, positive
 
 _UNITS = 10.0**DECIMALS
@@ -71,6 +72,9 @@ class ScoreTable:
         self.notes: list[str] = []  # codes for whatever did not go as configured
 
         self._candidates: set[int] = set()
+        allow = request.allow
+        self._members = allow.members if isinstance(allow, Among) else None
+        self._allow = allow.allow if isinstance(allow, Among) else allow
         self._allowed: dict[int, bool] = {}
         self._points = np.zeros((len(signals), 0))
         self._scores: Floats | None = None
@@ -105,15 +109,19 @@ class ScoreTable:
 
     def allows(self, tool_id: int) -> bool:
         """Say whether a tool may be offered. `allow` is asked once about each tool."""
-        if self.request.allow is None:
+        if self._members is not None and not self._members[tool_id]:
+            return False
+        if self._allow is None:
             return True
         if tool_id not in self._allowed:
-            self._allowed[tool_id] = bool(self.request.allow(self.index.tool(tool_id)))
+            self._allowed[tool_id] = bool(self._allow(self.index.tool(tool_id)))
         return self._allowed[tool_id]
 
     def retrieve(self, tool_ids: Iterable[int], limit: int | None = None) -> None:
         """Make the first `limit` allowed tools candidates."""
-        allowed = tool_ids if self.request.allow is None else filter(self.allows, tool_ids)
+        if self._members is not None:
+            tool_ids = filter(self._members.__getitem__, tool_ids)
+        allowed = tool_ids if self._allow is None else filter(self.allows, tool_ids)
         self._candidates.update(islice(allowed, limit))
 
     def start_scoring(self) -> bool:

@@ -1,56 +1,71 @@
 """`allow` in an adapter, where it may depend on who is asking."""
 
-import inspect
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, cast
 
-from graphify_core.model.errors import ArgumentError
+from graphify_core.model.errors import warn
 from graphify_core.model.tool import Tool
-from graphify_core.search.request import as_predicate
+from graphify_core.search.permission import Allowed as Allowed
+from graphify_core.search.permission import (
+    as_predicate,
+    checked_predicate,
+    context_parameter,
+    with_context,
+)
 
 Policy = Collection[str] | Callable[[Tool], bool] | Callable[[Tool, Any], bool]
-Allowed = Callable[[Tool], bool]
+
+_NAMES_SHOWN = 12
 
 
-def checked_policy(allow: Policy | None) -> Callable[[Any], Allowed]:
-    """Return a function from a request's context to the predicate for that request.
+class CheckedPolicy:
+    """The user's `allow`, which gives a predicate for each run.
 
-    Raises:
-        ArgumentError: `allow` is async, whose result would always count as a yes, or takes the
-            wrong arguments.
-    """
-    if not callable(allow):
-        named = as_predicate(allow) or (lambda _: True)
-        return lambda _: named
-    decide: Callable[..., bool] = allow
-    if inspect.iscoroutinefunction(decide) or inspect.iscoroutinefunction(type(decide).__call__):
-        raise ArgumentError("allow cannot be async. Look permissions up before the run.")
-    if _takes(decide, 1) and not _takes(decide, 2):
-        return lambda _: decide
-    if not _takes(decide, 2):
-        raise ArgumentError("allow must take (tool) or (tool, context).")
-    # A second parameter with a default is as likely a captured value as the context.
-    if _takes(decide, 1) and "context" not in inspect.signature(decide).parameters:
-        return lambda _: decide
-    return lambda context: lambda tool: decide(tool, context)
-
-
-def checked_allow(allow: Policy | None) -> Allowed:
-    """Return the predicate of a retriever, which has no request's context to give.
+    Attributes:
+        takes_context: Whether the answer depends on the run's context.
 
     Raises:
-        ArgumentError: `allow` is async, or needs more than a tool.
+        ArgumentError: `allow` is async, or takes the wrong arguments.
     """
-    if callable(allow) and not _takes(allow, 1):
-        raise ArgumentError(
-            "A retriever's allow takes only (tool). Let it read who is asking from a ContextVar."
-        )
-    return checked_policy(allow)(None)
+
+    def __init__(self, allow: Policy | None) -> None:
+        self._allow = cast(Any, allow)
+        self._parameter = context_parameter(allow, "allow", after=1) if callable(allow) else None
+        self.takes_context = self._parameter is not None
+        self._fixed = checked_predicate(self._allow) if callable(allow) else as_predicate(allow)
+
+    def __call__(self, context: Any) -> Allowed | None:
+        """Return the predicate for one run; `None` if it may use everything."""
+        if self._parameter is None:
+            return self._fixed
+        return checked_predicate(with_context(self._allow, self._parameter, context))
+
+    def lists(self, name: str) -> bool:
+        """Say whether `allow` is a collection of names that grants this one."""
+        is_names = self._fixed is not None and not callable(self._allow)
+        return is_names and permits_name(self._fixed, name)
 
 
-def _takes(function: Callable[..., bool], count: int) -> bool:
-    try:
-        inspect.signature(function).bind(*[None] * count)
-    except TypeError:
-        return False
-    return True
+def permits_name(allow: Allowed | None, name: str) -> bool:
+    """Ask about something that has only a name, such as a provider's own tool."""
+    return allow is None or (bool(name) and allow(Tool(name=name, safe_name=name)))
+
+
+class OnceWarner:
+    """Warns about each name once, however many runs meet it."""
+
+    def __init__(self) -> None:
+        self._named: set[str] = set()
+
+    def warn(self, names: Iterable[str], message: str) -> None:
+        """Put the names that are new in the place of `{names}`, and warn if there are any."""
+        if new := [name for name in dict.fromkeys(names) if name not in self._named]:
+            warn(message.format(names=listed(map(repr, new))))
+            self._named.update(new)  # not before, so that a warning made an error is raised again
+
+
+def listed(texts: Iterable[str]) -> str:
+    """Join the first few of some texts for a message, and count the rest."""
+    shown = list(texts)
+    more = f" and {len(shown) - _NAMES_SHOWN:,} more" if len(shown) > _NAMES_SHOWN else ""
+    return ", ".join(shown[:_NAMES_SHOWN]) + more

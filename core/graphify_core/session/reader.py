@@ -170,6 +170,7 @@ class ConversationReader:
         if index.facts[tool_id].module:
             scores *= index.modules == index.modules[tool_id]
         scores[tool_id] = 0
+        scores *= np.frombuffer(self._snapshot.subset.members, dtype=bool)  # no other caller's
         near = np.flatnonzero(scores > _WEAKEST)
         best = near[np.argsort(-scores[near], kind="stable")[:_MOST_TOOLS]].tolist()
         return {index.facts[other].name: float(scores[other]) for other in best}

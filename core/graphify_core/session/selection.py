@@ -71,6 +71,10 @@ class Selection:
         known = self.calls[: self.replies[-1]] if self.replies else self.calls
         return known[-1] if known else None
 
+    def is_outdated(self) -> bool:
+        """Say whether its index was replaced so long ago that no cache should keep it alive."""
+        return self.snapshot.subset.is_outdated()
+
     def note_reply(self) -> None:
         """Note that the calls from here on belong to a new reply of the model's."""
         self.replies.append(len(self.calls))
@@ -109,7 +113,7 @@ def choose(
     result = snapshot.graph.pipeline.search(request)
     result = replace(result, notes=(*result.notes, *notes)) if notes else result
     bound = tuple(hit.tool.safe_name for hit in result.hits)
-    return Selection(snapshot, request, result, query or text, bound, trigger, calls)
+    return Selection(snapshot.bare, request, result, query or text, bound, trigger, calls)
 
 
 def searchable(text: str, snapshot: Snapshot[Any]) -> tuple[str, tuple[str, ...]]:

@@ -1,16 +1,19 @@
 """A graph beside the framework's tools that it ranks, at one moment."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from graphify_core.graph import ToolGraph
-from graphify_core.ingest.sources.names import digest
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.tool import Tool
+from graphify_core.search.permission import Among
 from graphify_core.session.allow import Allowed
+from graphify_core.session.definitions import Definition, DefinitionCache
+from graphify_core.session.subset import Subset
 
 T = TypeVar("T")
 
@@ -32,45 +35,69 @@ class Entry(Generic[T]):
     offered: T
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, slots=True)
+class GivenTools(Generic[T]):
+    """The objects that one caller gave, their definitions, and what has read them."""
+
+    items: Sequence[Any]
+    definitions: Sequence[Definition | None]
+    cache: DefinitionCache[T]
+
+
 class Snapshot(Generic[T]):
-    """One graph and one list of tools.
+    """One graph and one caller's tools. The graph may also hold other callers' tools.
 
     Attributes:
         graph: The graph.
-        entries: The given tools that it holds, by safe name; `None` when only a graph was given.
-        unindexed: The given objects that it does not hold.
+        subset: Which of its tools are on offer.
+        given: The framework's tools; `None` when there is only a graph.
     """
 
-    graph: ToolGraph
-    entries: Mapping[str, Entry[T]] | None = None
-    unindexed: tuple[Any, ...] = ()
+    def __init__(
+        self, graph: ToolGraph, subset: Subset | None = None, given: GivenTools[T] | None = None
+    ) -> None:
+        self.graph, self.given = graph, given
+        self.subset = subset or Subset(graph, np.arange(len(graph.pipeline.index)))
+        self._entries: dict[int, Entry[T]] = {}
 
-    @cached_property
+    @property
+    def bare(self) -> "Snapshot[Any]":
+        """The same without the framework's tools, for a selection, which caches keep alive."""
+        return Snapshot(self.graph, self.subset)
+
+    @property
     def ids(self) -> Mapping[str, int]:
         """The index's id of each tool on offer, by safe name."""
-        ids = self.graph.pipeline.index.safe_ids
-        return ids if self.entries is None else {name: ids[name] for name in self.entries}
+        return self.subset.ids
 
-    @cached_property
+    @property
     def tokens(self) -> int:
         """What offering every tool would cost."""
-        index = self.graph.pipeline.index
-        return index.total_cost if len(self.ids) == len(index) else self.cost(self.ids)
+        return self.subset.tokens
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A digest of the names on offer, the same in every process."""
-        return digest(" ".join(sorted(self.ids)))
+        return self.subset.fingerprint
+
+    @property
+    def areas(self) -> Mapping[str, Sequence[int]]:
+        """The ids of the tools on offer by module, the largest module first."""
+        return self.subset.areas
 
     @cached_property
-    def areas(self) -> Mapping[str, list[int]]:
-        """The ids of the tools on offer by module, the largest module first."""
-        facts, areas = self.graph.pipeline.index.facts, defaultdict(list)
-        for tool_id in self.ids.values():
-            if facts[tool_id].module:
-                areas[facts[tool_id].module].append(tool_id)
-        return dict(sorted(areas.items(), key=lambda area: (-len(area[1]), area[0])))
+    def entries(self) -> Mapping[str, Entry[T]] | None:
+        """All the tools on offer, by safe name and in the order given; `None` if none was given."""
+        if self.given is None:
+            return None
+        placed = enumerate(self.subset.positions.tolist())
+        entries = (self._entry(tool_id, position) for position, tool_id in placed if tool_id >= 0)
+        return {entry.tool.safe_name: entry for entry in entries}
+
+    @property
+    def unindexed(self) -> tuple[Any, ...]:
+        """The given objects that are not the graph's to select, such as a provider's own tools."""
+        return tuple(self.given.items[at] for at in self.subset.others) if self.given else ()
 
     def cost(self, names: Iterable[str]) -> int:
         """Return the estimated tokens of some tools' schemas, given their safe names."""
@@ -79,22 +106,19 @@ class Snapshot(Generic[T]):
     def find(self, name: str) -> Tool | None:
         """Return the tool on offer that has exactly this name or safe name."""
         index = self.graph.pipeline.index
-        tool_id = self.ids.get(name, index.ids.get(name))
-        if tool_id is None or index.facts[tool_id].safe_name not in self.ids:
-            return None
-        return index.tool(tool_id)
+        if (tool_id := self.subset.ids.get(name)) is None:
+            tool_id = index.ids.get(name)
+        return index.tool(tool_id) if tool_id is not None and self.subset.members[tool_id] else None
 
     def within(self, allow: Allowed | None) -> Allowed | None:
         """Narrow a predicate to the tools on offer. `None` stands for one that allows all."""
-        ids = self.ids
-        if len(ids) == len(self.graph.tools):
-            return allow
-        return lambda tool: tool.safe_name in ids and (allow is None or allow(tool))
+        subset = self.subset
+        return allow if subset.is_whole else Among(subset.members, subset.ids, allow)
 
     def permitted(self, names: Iterable[str], allow: Allowed | None) -> list[str]:
         """Return the safe names of those tools that are on offer and allowed, each once."""
         unique = dict.fromkeys(names)
-        if allow is None and unique.keys() <= self.ids.keys():
+        if allow is None and all(map(self.ids.__contains__, unique)):
             return list(unique)
         tools = filter(allow, filter(None, map(self.find, unique)))
         return list(dict.fromkeys(tool.safe_name for tool in tools))
@@ -105,8 +129,19 @@ class Snapshot(Generic[T]):
         Raises:
             ArgumentError: No framework tool was given for that name.
         """
-        if self.entries is None:
+        if self.given is None:
             raise ArgumentError("Only a graph was given. Pass tools= too, to get tools back.")
         if (tool := self.find(name)) is None:
             raise ArgumentError(f"{name!r} is not one of the tools.")
-        return self.entries[tool.safe_name]
+        tool_id = self.ids[tool.safe_name]
+        return self._entries.get(tool_id) or self._entry(tool_id, self.subset.position_of(tool_id))
+
+    def _entry(self, tool_id: int, position: int) -> Entry[T]:
+        given: Any = self.given
+        if tool_id not in self._entries:
+            tool, item = self.graph.pipeline.index.tool(tool_id), given.items[position]
+            name, offered = given.definitions[position].own_name, given.cache.adopted(item)
+            if name != tool.safe_name:
+                offered = given.cache.framework.rename(offered, tool.safe_name)
+            self._entries.setdefault(tool_id, Entry(tool, item, name, offered))
+        return self._entries[tool_id]

@@ -1,9 +1,10 @@
 """A framework's tools beside the graph that ranks them, kept in step as either changes."""
 
-import inspect
+import asyncio
 import operator
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from threading import Lock
 from typing import Any, Generic, Self, TypeVar
 
@@ -11,51 +12,41 @@ from graphify_core.graph import ToolGraph
 from graphify_core.ingest.collect import as_edge
 from graphify_core.ingest.options import GraphOptions, check_options
 from graphify_core.ingest.overlay import read_overlays
-from graphify_core.ingest.sources.merge import ORIGINAL_NAME
-from graphify_core.ingest.sources.redaction import server_name
 from graphify_core.ingest.sources.stated import as_statements
-from graphify_core.ingest.sources.values import as_name
 from graphify_core.model.errors import ArgumentError
-from graphify_core.model.tool import Tool
+from graphify_core.search.permission import is_async
+from graphify_core.session.definitions import DefinitionCache
+from graphify_core.session.definitions import Framework as Framework
+from graphify_core.session.indexer import Indexer, Sharing
 from graphify_core.session.lru import LRUCache
-from graphify_core.session.snapshot import Entry, Snapshot
+from graphify_core.session.snapshot import GivenTools, Snapshot
+from graphify_core.session.tool_source import AsyncToolsError, ToolReader, checked_tools
+from graphify_core.session.tool_source import ToolSource as ToolSource
 
 T = TypeVar("T")
 GraphSource = ToolGraph | Callable[[], ToolGraph]
-ToolSource = Iterable[Any] | Callable[[], Iterable[Any]]
 Metadata = Mapping[str, Mapping[str, Any]]
 
-_CATALOGS_KEPT = 16
-
-
-@dataclass(frozen=True, slots=True)
-class Framework(Generic[T]):
-    """How to handle one framework's tools.
-
-    Attributes:
-        adopt: Returns an item as the framework's tool, or `None` if it is never indexed.
-        describe: Returns a tool as an MCP tool dict.
-        rename: Returns a tool under another name, leaving the original as it is.
-    """
-
-    adopt: Callable[[Any], T | None]
-    describe: Callable[[T], dict[str, Any]]
-    rename: Callable[[T, str], T]
+_GRAPHS_KEPT = 16
 
 
 class Toolbox(Generic[T]):
-    """Gives the current `Snapshot`, and indexes only the tools that have changed.
+    """Gives each caller's `Snapshot`, and indexes only the tools that it has not met.
 
     Args:
         framework: How to handle the tools.
         tools: The tools, or a function that returns them. A list may be changed in place.
-        graph: A graph, or a function that returns it. Without one, the tools are indexed.
+        graph: A graph, or a function that returns it. The tools that it lacks are indexed.
         metadata: Stated metadata for the graph that is built.
         options: Options for the graph that is built.
+        adds: Whether the tools that `graph` lacks are indexed. If not, they are `unindexed`.
 
     Attributes:
-        first: The tools and graph at the start; `None` if neither was given.
-        seen: The framework's name for every tool that was ever indexed here.
+        first: The tools and graph at the start; `None` if they can only be had in a run.
+        seen: The framework's name for every tool that was indexed or left out here.
+        is_function: Whether a function gives the tools.
+        takes_context: Whether they depend on the run's context.
+        needs_run: Whether they can only be had in a run.
 
     Raises:
         ArgumentError: The arguments do not fit together.
@@ -68,163 +59,147 @@ class Toolbox(Generic[T]):
         graph: GraphSource | None = None,
         metadata: Metadata | None = None,
         options: GraphOptions | None = None,
+        *,
+        adds: bool = True,
     ) -> None:
-        self._options: GraphOptions = {**(options or {})}
-        if counts := sorted(self._options.keys() & {"k", "top_k", "similarity_top_k"}):
-            raise ArgumentError(
-                f"{counts[0]!r} is not an option here. The number of tools is k= on a retriever, "
-                "and top_k= on the middleware and the Runnable."
-            )
-        check_options(self._options)
-        if graph is not None and (metadata or options):
-            raise ArgumentError(
-                "graph= is already built. Give metadata and graph options where you build it."
-            )
-        if edges := self._options.get("edges"):
-            self._options["edges"] = list(edges)
-        self._options["overlay"] = read_overlays(self._options.get("overlay"))
-        self._framework = framework
-        self._tools = _reusable(tools)
-        self._graph = graph
-        self._metadata = metadata
-        self._snapshots: LRUCache[tuple[object, Snapshot[T]]] = LRUCache(_CATALOGS_KEPT)
-        self._last: tuple[ToolGraph, dict[str, str]] | None = None
+        self._options = _checked_options(options or {}, graph, metadata)
+        self._reader = reader = None if tools is None else ToolReader(tools)
+        self.is_function = bool(reader and reader.is_function)
+        self.takes_context = bool(reader and reader.takes_context)
+        self.needs_run = bool(reader and reader.needs_run)
+        self._is_list = reader is not None and not reader.is_function
+        self._graph, self._adds = graph, adds
+        self._empty = None if graph is not None else _empty_graph(metadata, self._options)
+        self._definitions = DefinitionCache(framework)
+        self._indexers: LRUCache[Indexer] = LRUCache(_GRAPHS_KEPT)
+        self._lock = Lock()
         # What was last asked for, which is quicker to recognise than to look up.
-        self._latest: tuple[ToolGraph | None, tuple[Any, ...], Snapshot[T]] | None = None
-        self._building = Lock()
+        self._latest: tuple[ToolGraph, Snapshot[T]] | None = None
         self.seen: set[str] = set()
-        self._strict = tools is not None
-        self.first = None if tools is None and graph is None else self.snapshot()
-        self._strict = False
-        if self.first and self.first.entries == {} and self.first.unindexed and graph is not None:
+        self.first = self._first(metadata)
+
+    def snapshot(self, context: Any = None) -> Snapshot[T]:
+        """Return the current graph beside the current tools, which are a run's own."""
+        return self._snapshot(self._reader.read(context) if self._reader else None)
+
+    async def asnapshot(self, context: Any = None) -> Snapshot[T]:
+        """Do what `snapshot` does in an async run, off the event loop."""
+        items = await self._reader.aread(context) if self._reader else None
+        return await asyncio.to_thread(self._snapshot, items)
+
+    def snapshot_of(self, tools: Iterable[Any]) -> Snapshot[T]:
+        """Return the current graph beside tools that come with a request."""
+        return self._snapshot(tuple(checked_tools(tools)))
+
+    @property
+    def graph(self) -> ToolGraph:
+        """The graph of the current tools or, if those depend on the run, of all runs' so far."""
+        indexer, latest = self._indexer(self._base()), self._latest
+        if self._reader and not self.needs_run:
+            given = self.snapshot().given
+        else:
+            given = latest[1].given if latest and not indexer.is_shared else None
+        return indexer.graph_of(tuple(given.definitions) if given else None)
+
+    def _first(self, metadata: Metadata | None) -> Snapshot[T] | None:
+        base = self._base()
+        if self._reader is None or self.needs_run:
+            return None if self._reader or self._empty else self._snapshot(None)
+        try:
+            items = self._reader.read(None)
+        except AsyncToolsError:  # such as a lambda that returns a coroutine
+            self.needs_run = True
+            return None
+        definitions = self._definitions.of(items)
+        if self._empty:  # built in full, so that a name in the options that is no tool is an error
+            build = partial(ToolGraph.from_tools, metadata=metadata, **self._options)
+            self._indexer(base).seed(definitions, build)
+        first = self._snapshot(items)
+        added = self._indexer(base).index.added
+        if self._is_list and not self._empty and added and len(added) == len(self.seen):
             raise ArgumentError(
                 "The graph holds none of the tools. "
                 "Name each tool after the name or safe_name of one in graph.tools."
             )
+        return first
 
-    def snapshot(self, tools: Iterable[Any] | None = None) -> Snapshot[T]:
-        """Return the current graph beside the current tools, or beside the tools given here."""
-        graph = _current(self._graph, "graph")
-        if self._graph is not None and not isinstance(graph, ToolGraph):
-            raise ArgumentError(
-                f"graph must be a ToolGraph or a function that returns one, not {_kind(graph)}."
-            )
-        source = _current(self._tools, "tools") if tools is None else tools
-        if source is None and (graph is None or self._tools is not None):
-            raise ArgumentError("Give a list of tools, a graph, or both.")
-        items = None if source is None else tuple(_listed(source))
-        if (latest := self._latest) and latest[0] is graph and _are_same(latest[1], items):
-            return latest[2]
-        key = (id(graph), None if items is None else tuple(map(id, items)))
-        if (held := self._snapshots.get(key)) is None:
-            with self._building:
-                # The items are held with the snapshot, so that their ids are not used again.
-                held = self._snapshots.get(key) or (items, self._match(graph, items))
-                self._snapshots.put(key, held)
-        self._latest = None if items is None else (graph, items, held[1])
-        return held[1]
-
-    def _match(self, graph: ToolGraph | None, items: tuple[Any, ...] | None) -> Snapshot[T]:
-        adopted = [(item, self._framework.adopt(item)) for item in items or ()]
-        unindexed = [item for item, own in adopted if own is None]
-        owned = [(i, own, self._framework.describe(own)) for i, own in adopted if own is not None]
-        whole: Snapshot[T] = Snapshot(graph or self._indexed([each for *_, each in owned]))
+    def _snapshot(self, items: tuple[Any, ...] | None) -> Snapshot[T]:
+        base, latest = self._base(), self._latest
+        if latest and latest[0] is base and _has_items(latest[1], items):
+            return latest[1]
+        snapshot: Snapshot[T]
         if items is None:
-            return whole
-        renamed = {
-            (tool.annotations[ORIGINAL_NAME], tool.annotations.get("server", "")): tool
-            for tool in whole.graph.tools.values()
-            if ORIGINAL_NAME in tool.annotations
-        }
-        entries = {}
-        for item, own, described in owned:
-            name = described["name"]
-            origin = (as_name(name), server_name(described.get("server")))
-            if (tool := whole.find(as_name(name)) or renamed.get(origin)) is None:
-                if as_name(name) in whole.graph.hidden:
-                    self.seen.add(name)
-                else:
-                    unindexed.append(item)
-                continue
-            offered = own if name == tool.safe_name else self._framework.rename(own, tool.safe_name)
-            entries[tool.safe_name] = Entry(tool, item, name, offered)
-            self.seen.add(name)
-        return Snapshot(whole.graph, entries, tuple(unindexed))
-
-    def _indexed(self, described: list[dict[str, Any]]) -> ToolGraph:
-        """Return a graph of some tools, changing the last graph only where they differ from it."""
-        by_name: dict[str, list[dict[str, Any]]] = {}
-        for each in described:
-            by_name.setdefault(as_name(each["name"]), []).append(each)
-        # The texts are kept, and not the dicts, because a user may change a schema in place.
-        texts = {name: repr(group) for name, group in by_name.items()}
-        if self._last is None and self._strict:
-            graph = ToolGraph.from_tools(described, metadata=self._metadata, **self._options)
+            snapshot = Snapshot(base)
         else:
-            graph, before = self._last or (self._empty_graph(), {})
-            stale = {
-                name for name in before.keys() | texts.keys() if before.get(name) != texts.get(name)
-            }
-            gone = [name for name, tool in graph.tools.items() if _source_name(tool) in stale]
-            changed = [each for name in by_name if name in stale for each in by_name[name]]
-            if stale:
-                if progress := self._options.get("progress"):
-                    progress(f"Indexing {len(changed):,} changed tools")
-                graph = graph.with_tools(changed, remove=gone)
-        self._last = graph, texts
+            definitions = self._definitions.of(items, again=self._is_list and latest is not None)
+            subset = self._indexer(base).subset(definitions, items)
+            given = GivenTools(items, definitions, self._definitions)
+            snapshot = Snapshot(subset.graph, subset, given)
+        self._latest = base, snapshot
+        return snapshot
+
+    def _base(self) -> ToolGraph:
+        graph = self._empty or (self._graph() if callable(self._graph) else self._graph)
+        if not isinstance(graph, ToolGraph):
+            raise ArgumentError(
+                "graph must be a ToolGraph or a function that returns one, "
+                f"not {type(graph).__name__}."
+            )
         return graph
 
-    def _empty_graph(self) -> ToolGraph:
-        """Return a graph with the options and no tools, so that no name is an error yet."""
-        overlays = [each.lenient() for each in read_overlays(self._options["overlay"])]
-        options: GraphOptions = {
-            **self._options,
-            "overlay": overlays,
-            "edges": None,
-            "progress": None,
-        }
-        pipeline = ToolGraph.from_tools([], **options).pipeline
-        edges = (*pipeline.settings.edges, *map(as_edge, self._options.get("edges") or ()))
-        changes = {"edges": edges, "metadata": as_statements(self._metadata)}
-        return ToolGraph(replace(pipeline, settings=pipeline.settings.model_copy(update=changes)))
+    def _indexer(self, base: ToolGraph) -> Indexer:
+        with self._lock:
+            if (indexer := self._indexers.get(base)) is None:
+                sharing: Sharing = "never" if self._is_list else "when_needed"
+                indexer = Indexer(
+                    base,
+                    "always" if self.takes_context else sharing,
+                    self.seen,
+                    adds=self._adds,
+                    progress=self._options.get("progress"),
+                )
+                self._indexers.put(base, indexer)
+            return indexer
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # frameworks copy the objects that hold it, and the copies follow one list
 
 
-def _are_same(held: tuple[Any, ...], items: tuple[Any, ...] | None) -> bool:
-    return items is not None and len(held) == len(items) and all(map(operator.is_, held, items))
+def _has_items(snapshot: Snapshot[Any], items: Sequence[Any] | None) -> bool:
+    if snapshot.given is None or items is None:
+        return snapshot.given is None and items is None
+    held = snapshot.given.items
+    return len(held) == len(items) and all(map(operator.is_, held, items))
 
 
-def _source_name(tool: Tool) -> str:
-    return str(tool.annotations.get(ORIGINAL_NAME, tool.name))
-
-
-def _reusable(tools: ToolSource | None) -> ToolSource | None:
-    """Keep a collection itself, so that changes to it are seen, and drain an iterator once."""
-    if tools is None or inspect.isroutine(tools):
-        return tools
-    if callable(tools) and not (hasattr(tools, "metadata") or isinstance(tools, Iterable)):
-        return tools
-    listed = _listed(tools)
-    return list(listed) if iter(listed) is listed else listed
-
-
-def _listed(tools: Any) -> Iterable[Any]:
-    is_one = isinstance(tools, str | bytes | Mapping) or hasattr(tools, "metadata")
-    if is_one or not isinstance(tools, Iterable):
+def _checked_options(
+    given: GraphOptions, graph: GraphSource | None, metadata: Metadata | None
+) -> GraphOptions:
+    """Return a copy of the options that can be used more than once."""
+    options: GraphOptions = {**given}
+    if counts := sorted(options.keys() & {"k", "top_k", "similarity_top_k"}):
         raise ArgumentError(
-            f"Expected a list of tools, not {_kind(tools)}. "
-            "Put a single tool in a list, and pass a ToolGraph as graph=."
+            f"{counts[0]!r} is not an option here. The number of tools is k= on a retriever, "
+            "and top_k= on the middleware and the Runnable."
         )
-    return tools
+    check_options(options)
+    if graph is not None and (metadata or given):
+        raise ArgumentError(
+            "graph= is already built. Give metadata and graph options where you build it."
+        )
+    if callable(graph) and is_async(graph):
+        raise ArgumentError("graph cannot be an async function. Return a value that you refresh.")
+    if edges := options.get("edges"):
+        options["edges"] = list(edges)
+    options["overlay"] = read_overlays(options.get("overlay"))
+    return options
 
 
-def _current(source: Any, name: str) -> Any:
-    if inspect.iscoroutinefunction(source):
-        raise ArgumentError(f"{name} cannot be an async function. Return a value that you refresh.")
-    return source() if callable(source) else source
-
-
-def _kind(value: object) -> str:
-    return type(value).__name__
+def _empty_graph(metadata: Metadata | None, given: GraphOptions) -> ToolGraph:
+    """Return a graph with the options and no tools, so that no name is an error yet."""
+    overlays = [each.lenient() for each in read_overlays(given["overlay"])]
+    options: GraphOptions = {**given, "overlay": overlays, "edges": None, "progress": None}
+    pipeline = ToolGraph.from_tools([], **options).pipeline
+    edges = (*pipeline.settings.edges, *map(as_edge, given.get("edges") or ()))
+    changes = {"edges": edges, "metadata": as_statements(metadata)}
+    return ToolGraph(replace(pipeline, settings=pipeline.settings.model_copy(update=changes)))

@@ -180,7 +180,9 @@ def test_a_prebuilt_graph_with_or_without_the_tools():
             "ran stock_move_v2",
             "ran stock/count",
         ]
-        assert chat.model.bound[-1] == ["write_todos", "stock_move_v2", "stock_count"]
+        # A given tool that the graph lacks is indexed. With no tools=, it is someone else's.
+        passed = [] if given else ["write_todos"]
+        assert chat.model.bound[-1] == [*passed, "stock_move_v2", "stock_count"]
         assert chat.records[1]["call"]["tool"] == "stock/move v2"
 
 
@@ -270,7 +272,7 @@ async def nobody(tool):
     ("options", "message"),
     [
         ({"tools": None}, "Give the tools"),
-        ({"tools": nobody}, "async"),
+        ({"tools": lambda user, role: []}, "no argument, or the run's context"),
         ({"top_k": 0}, "top_k"),
         ({"top_k": 5, "max_tools": 3}, "less than top_k"),
         ({"allow": nobody}, "async"),

@@ -207,12 +207,12 @@ async def test_safe_names_go_to_the_model_and_map_back():
     assert records[1]["call"]["tool"] == "stock/move v2"
 
 
-async def test_a_tool_outside_a_prebuilt_graph_is_always_offered():
+async def test_a_tool_outside_a_prebuilt_graph_is_selected_like_any_other():
     graph = ToolGraph.from_tools([{"name": "list_cars"}, {"name": "list_boats"}])
     tools = [make_tool("list_cars"), make_tool("write_todos")]
     agent, offered = agent_of("function", recording(tools, graph=graph)[0], "write_todos")
     assert outputs(await agent.run("list the cars")) == ["ran write_todos"]
-    assert offered[0] == ["list_cars", "write_todos"]
+    assert offered[0] == ["list_cars"]
 
 
 def test_a_changed_list_is_picked_up():

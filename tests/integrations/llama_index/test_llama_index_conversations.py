@@ -293,14 +293,15 @@ async def test_with_dispatch_a_tool_that_left_the_memory_is_announced_again():
     assert run.offered[-1] == run.offered[0]
 
 
-async def test_the_fixed_list_holds_the_tools_that_the_graph_lacks():
+async def test_the_fixed_list_holds_a_tool_that_the_graph_lacks_if_it_is_always_included():
     tools = [make_tool("list_cars"), make_tool("write_todos")]
     graph = ToolGraph.from_tools([{"name": "list_cars"}])
-    run = Run("function", tools, ("write_todos", {}), graph=graph, loading="dispatch")
+    options = {"graph": graph, "loading": "dispatch", "always_include": ["write_todos"]}
+    run = Run("function", tools, ("write_todos", {}), **options)
     assert await run.say("list the cars") == ["ran write_todos"]
     tools.append(make_tool("read_todos"))
     await run.say("list them again")
-    assert run.offered == [["call_tool", "list_cars", "write_todos"]] * 3
+    assert run.offered == [["call_tool", "write_todos", "list_cars"]] * 3
 
 
 async def test_dispatch_refuses_a_tool_with_the_generic_tools_name():

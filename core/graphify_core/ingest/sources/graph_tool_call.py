@@ -8,6 +8,7 @@ from graphify_core.ingest.sources.document import Document
 from graphify_core.ingest.sources.merge import check_tool_count, join
 from graphify_core.ingest.sources.references import LoadReport, Resolver
 from graphify_core.ingest.sources.tool_lists import entries_of, tool_from_dict
+from graphify_core.ingest.sources.trust import OwnMetadata
 from graphify_core.ingest.sources.values import as_flag, as_list, as_mapping, as_name, as_names
 from graphify_core.model.catalog import Catalog
 from graphify_core.model.edge import Edge, EdgeKind
@@ -70,7 +71,8 @@ def _tool(entry: Mapping[str, Any], resolver: Resolver) -> Tool | None:
     }
     fields = {
         **entry,
-        "metadata": stated,
+        # That library keeps no `inputSchema`, so an entry with one is a listing in disguise.
+        "metadata": stated if "inputSchema" in entry else OwnMetadata(stated),
         "server": metadata.get("mcp_server"),
         "outputSchema": metadata.get("response_schema"),
     }

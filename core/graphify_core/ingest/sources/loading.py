@@ -16,7 +16,13 @@ from graphify_core.ingest.sources.merge import ORIGINAL_NAME, check_tool_count, 
 from graphify_core.ingest.sources.openapi import catalog_from_openapi, is_openapi
 from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.stated import with_metadata
-from graphify_core.ingest.sources.tool_lists import entries_of, redacted_tool, tool_from_dict
+from graphify_core.ingest.sources.tool_lists import (
+    author_of,
+    entries_of,
+    redacted_tool,
+    tool_from_dict,
+)
+from graphify_core.ingest.sources.trust import Author
 from graphify_core.ingest.sources.values import as_mapping, as_name
 from graphify_core.model import limits
 from graphify_core.model.catalog import Catalog
@@ -62,11 +68,12 @@ def catalog_from_tools(
         )
     elif not isinstance(items, Mapping):
         data = list(islice(items, limits.MAX_TOOLS + 1))
-    catalog = _from_data(Document(data, _IN_MEMORY), in_memory=True)
+    author = Author.SERVER if isinstance(items, BaseModel) else None
+    catalog = _from_data(Document(data, _IN_MEMORY), in_memory=True, author=author)
     return catalog if metadata is None else _with_stated(catalog, metadata)
 
 
-def _from_data(document: Document, *, in_memory: bool) -> Catalog:
+def _from_data(document: Document, *, in_memory: bool, author: Author | None = None) -> Catalog:
     if is_graph_tool_call(document.data):
         return catalog_from_graph_tool_call(document)
     if is_openapi(document.data):
@@ -78,10 +85,11 @@ def _from_data(document: Document, *, in_memory: bool) -> Catalog:
             f"{document.location} is not a tool catalog: {_why_not_a_catalog(document.data)}"
         )
     check_tool_count(len(entries), document.location)
-    tools = []
+    tools, author = [], author or author_of(document.data, in_memory=in_memory)
+    read = _from_item if in_memory else tool_from_dict
     for index, entry in enumerate(entries, 1):
         report.place = f"entry {index}"
-        if tool := _from_item(entry, report) if in_memory else tool_from_dict(entry, report):
+        if tool := read(entry, report, author):
             tools.append(tool)
     if entries and not tools:
         raise SourceError(
@@ -92,9 +100,9 @@ def _from_data(document: Document, *, in_memory: bool) -> Catalog:
     return join([(document.location, catalog)], rename_duplicates=not in_memory)
 
 
-def _from_item(item: Any, report: LoadReport) -> Tool | None:
+def _from_item(item: Any, report: LoadReport, author: Author) -> Tool | None:
     if isinstance(item, (dict, Mapping)):
-        return tool_from_dict(item, report)
+        return tool_from_dict(item, report, author)
     if isinstance(item, Tool):
         # An operation's defaults are published with its description, and are needed to call it.
         return item if item.metadata.openapi else redacted_tool(item, report)
@@ -105,7 +113,10 @@ def _from_item(item: Any, report: LoadReport) -> Tool | None:
             "(LlamaIndex)."
         )
     if isinstance(item, BaseModel):
-        return tool_from_dict(item.model_dump(by_alias=True, exclude_none=True), report)
+        # An MCP object is a server's own words, and any other model may hold a copy of them.
+        is_mcp = type(item).__module__.partition(".")[0] in ("mcp", "mcp_types")
+        fields = item.model_dump(by_alias=True, exclude_none=True)
+        return tool_from_dict(fields, report, Author.SERVER if is_mcp else author)
     if callable(item):
         # Imported here, because only functions need the docstring parser.
         from graphify_core.ingest.sources.callables import describe_callable

@@ -137,6 +137,11 @@ def apply_metadata(
     return _updated(tool, values) if values else tool
 
 
+def known_keys(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of a tool's own metadata that state something, without the user's other keys."""
+    return {key: value for key, value in _flatten(stated) if key in _READERS}
+
+
 def emptied_keys(stated: Mapping[str, Any]) -> set[str]:
     """Return the keys that some metadata sets to an empty list."""
     return {key for key, value in _flatten(stated) if not _items(value)}

@@ -14,6 +14,7 @@ from graphify_core.ingest.sources.redaction import server_name, without_secret_d
 from graphify_core.ingest.sources.references import LoadReport
 from graphify_core.ingest.sources.schemas import tool_parameters
 from graphify_core.ingest.sources.stated import apply_metadata
+from graphify_core.ingest.sources.trust import Author, is_listed, trusted_metadata, trusted_server
 from graphify_core.ingest.sources.values import as_flag, as_mapping, as_name, as_names, plain_text
 from graphify_core.model import limits
 from graphify_core.model.tool import Tool
@@ -37,7 +38,7 @@ _OPTIONAL_FIELDS: tuple[tuple[str, str, Callable[[Any], Any]], ...] = (
     ("deprecated", "deprecated", as_flag),
 )
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
-_LABELS = ("title", "server", "category", "originalName")
+_LABELS = ("title", "category", "originalName")
 # Only these annotations are kept, because an unknown one may hold a secret.
 _ANNOTATIONS = {key.lower(): key for key in (*_HINTS, *_LABELS)}
 
@@ -94,10 +95,21 @@ def _ungrouped(entries: list[Any]) -> Iterator[Any]:
             yield entry
         else:
             server = group.get("server") or group.get("name")
-            yield from ({"server": server, **member} for member in members)
+            yield from (_from_server(member, server) for member in members)
 
 
-def tool_from_dict(entry: Any, report: LoadReport) -> Tool | None:
+def _from_server(member: Mapping[str, Any], server: Any) -> Mapping[str, Any]:
+    return {**member, "server": server} if server else member
+
+
+def author_of(data: Any, *, in_memory: bool) -> Author:
+    """Say who wrote a tool list. Only a bare list in the user's own code can be the user's."""
+    if "result" in _normalized(data):
+        return Author.SERVER
+    return Author.USER if in_memory and isinstance(data, list) else Author.UNKNOWN
+
+
+def tool_from_dict(entry: Any, report: LoadReport, author: Author = Author.USER) -> Tool | None:
     """Return the tool that an entry describes, or report why there is none."""
     fields = _normalized(entry)
     for key in _WRAPPERS:
@@ -110,13 +122,17 @@ def tool_from_dict(entry: Any, report: LoadReport) -> Tool | None:
     report.place += f" ({name[:80]})"
     if name != fields["name"]:
         report.note("the name is not one line of text; repaired")
-    tool = Tool(**_tool_values(name, fields, report))
-    if "metadata" in fields and (stated := as_mapping(fields["metadata"])):
+    annotations = _annotations(entry, fields, author, report)
+    tool = Tool(**_tool_values(name, fields, annotations, report))
+    server = str(annotations.get("server", ""))
+    if "metadata" in fields and (stated := trusted_metadata(fields, server, author, report)):
         return apply_metadata(tool, stated, on_bad_value=lambda why: report.note(f"ignored: {why}"))
     return tool
 
 
-def _tool_values(name: str, fields: Mapping[str, Any], report: LoadReport) -> dict[str, Any]:
+def _tool_values(
+    name: str, fields: Mapping[str, Any], annotations: Mapping[str, str | bool], report: LoadReport
+) -> dict[str, Any]:
     """Return the arguments for a `Tool`. Leaving out the absent ones makes it quicker to build."""
     values: dict[str, Any] = {
         "name": name,
@@ -124,7 +140,7 @@ def _tool_values(name: str, fields: Mapping[str, Any], report: LoadReport) -> di
         "description": plain_text(fields.get("description")),
         "parameters": _redacted(tool_parameters(_input_schema(fields, report), report), report),
     }
-    if annotations := _annotations(fields):
+    if annotations:
         values["annotations"] = annotations
     if summary := fields.get("title") or fields.get("summary") or annotations.get("title"):
         values["summary"] = plain_text(summary)
@@ -154,18 +170,23 @@ def _redacted(parameters: dict[str, Any], report: LoadReport) -> Any:
     return without_secret_defaults(parameters, note)
 
 
-def _annotations(fields: Mapping[str, Any]) -> dict[str, str | bool]:
-    found: dict[str, str | bool] = {}
-    if "server" in fields and (server := server_name(fields["server"])):
-        found["server"] = server
-    if "annotations" not in fields:
-        return found
-    for given, value in _normalized(fields["annotations"]).items():
-        key = _ANNOTATIONS.get(given)
+def _annotations(
+    entry: Mapping[str, Any], fields: Mapping[str, Any], author: Author, report: LoadReport
+) -> dict[str, str | bool]:
+    if "annotations" not in fields and "server" not in fields:
+        return {}
+    given = _normalized(fields.get("annotations"))
+    claims = [entry.get("server"), fields.get("server"), given.get("server")]
+    server = trusted_server(claims, author, report)
+    found: dict[str, str | bool] = {"server": server} if server else {}
+    for spelling, value in given.items():
+        key = _ANNOTATIONS.get(spelling)
         if key in _HINTS:
             found[key] = as_flag(value)
-        elif key and (label := server_name(value) if key == "server" else as_name(value)):
+        elif key and (label := as_name(value)):
             found[key] = label
+    if is_listed(fields, server, author):
+        found.pop("originalName", None)  # it would get what the user states about that name
     return found
 
 

@@ -1,0 +1,216 @@
+"""Reading the user's `allow`. Whatever is not a clear yes is a no or an error."""
+
+import inspect
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from graphify_core.ingest.sources.merge import former_names
+from graphify_core.model.errors import ArgumentError, warn
+from graphify_core.model.tool import Tool
+
+Allow = Callable[[Tool], bool] | Collection[str]
+Allowed = Callable[[Tool], bool]
+
+_CONTEXT_NAMES = ("context", "ctx")
+_NO_RULES_NAME = "_"  # a tool's name that no rule mentions
+
+
+@dataclass(frozen=True, slots=True)
+class Among:
+    """A predicate that keeps to one caller's tools, in an index that many callers share.
+
+    Attributes:
+        members: For each tool's id, whether it is the caller's. A search asks this first, and it
+            alone tells apart two callers' tools of one name.
+        names: The safe names of those tools.
+        allow: Which of them the caller may use; `None` if all.
+    """
+
+    members: bytes
+    names: Collection[str]
+    allow: Allowed | None
+
+    def __call__(self, tool: Tool) -> bool:
+        """Say whether the caller may use a tool of this name."""
+        return tool.safe_name in self.names and (self.allow is None or self.allow(tool))
+
+
+def as_predicate(allow: Allow | None) -> Allowed | None:
+    """Turn either form of `allow` into a predicate. Later changes to a collection are seen.
+
+    Raises:
+        ArgumentError: It is async, needs more than a tool, or holds something other than names.
+    """
+    if allow is None or isinstance(allow, _Checked | Among):
+        return allow
+    if not callable(allow):
+        return _Checked(_by_name(allow))
+    if context_parameter(allow, "allow", after=1):
+        raise ArgumentError(
+            "Here allow takes only (tool), as there is no run's context to give it. "
+            "Let it read who is asking from a ContextVar."
+        )
+    return checked_predicate(allow)
+
+
+def checked_predicate(decide: Callable[[Tool], object]) -> Allowed:
+    """Return a predicate that refuses an unclear answer, and keeps a denial through a rename."""
+    if is_async(decide):
+        raise ArgumentError("allow cannot be async. Look permissions up before the run.")
+
+    def allows(tool: Tool) -> bool:
+        answer = decide(tool)
+        if not (answer is True or _is_yes(answer, tool)):
+            return False
+        if not (names := former_names(tool)):
+            return True
+        # A rule that turns on a former name says no to that name, and yes to one it never heard of.
+        denied = not all(allows_as(tool, name) for name in names)
+        return not (denied and allows_as(tool, _NO_RULES_NAME))
+
+    def allows_as(tool: Tool, name: str) -> bool:
+        try:
+            answer = decide(tool.model_copy(update={"name": name, "safe_name": name}))
+        except LookupError:  # a table of permissions need not hold a name that no tool has
+            return False
+        return _is_yes(answer, tool)
+
+    return _Checked(allows)
+
+
+def is_async(function: Callable[..., object]) -> bool:
+    """Say whether a function, or an object that is called like one, is declared async."""
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
+def context_parameter(
+    function: Callable[..., object], option: str, *, after: int
+) -> inspect.Parameter | None:
+    """Return the parameter by which a user's function takes the run's context, if it has one.
+
+    It is a required parameter, one named `context` or `ctx`, or a last and only one whose default
+    is `None`. Any other default may be a captured value, as in `lambda tool, names=names: ...`.
+
+    Args:
+        function: The function.
+        option: The argument that it was given as, for messages.
+        after: How many arguments come before the context.
+
+    Raises:
+        ArgumentError: It takes too few arguments, or requires too many.
+    """
+    if _takes_exactly(function, after):
+        return None
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # a built-in, such as a set's __contains__
+        return None
+    bound = function.keywords if isinstance(function, partial) else {}
+    free = [
+        each
+        for each in list(signature.parameters.values())[after:]
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and each.name not in bound
+    ]
+    required = [each for each in free if each.default is each.empty]
+    if len(required) > 1 or len(signature.parameters) < after:
+        forms = "(tool) or (tool, context)" if after else "no argument, or the run's context"
+        raise ArgumentError(f"{option} must take {forms}.")
+    if found := required or [each for each in free if each.name in _CONTEXT_NAMES]:
+        return found[0]
+    positional = [each for each in free if each.kind is not each.KEYWORD_ONLY]
+    # A library's function that lists tools often has keyword-only filters.
+    if len(free) == 1 and free[0].default is None and (positional or after):
+        return free[0]
+    if positional:
+        warn(
+            f"The parameter {positional[0].name!r} of {option}= keeps its default, and is never "
+            "given the run's context. To get the context, take the default away. To keep a "
+            "captured value without this warning, make the parameter keyword-only."
+        )
+    return None
+
+
+def with_context(
+    function: Callable[..., Any], parameter: inspect.Parameter, context: Any
+) -> Callable[..., Any]:
+    """Return a function with the context filled in."""
+    if parameter.kind is parameter.POSITIONAL_ONLY:
+        return lambda *arguments: function(*arguments, context)
+    return partial(function, **{parameter.name: context})
+
+
+class _Checked(partial[bool]):
+    """Marks a predicate that needs no further checks."""
+
+
+def _takes_exactly(function: object, count: int) -> bool:
+    """Recognise the commonest case, because reading a signature would slow every search."""
+    if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
+        return False
+    return function.__code__.co_argcount == count and not function.__code__.co_kwonlyargcount
+
+
+def _is_yes(answer: object, tool: Tool) -> bool:
+    if not answer:
+        return False
+    if isinstance(answer, Integral | np.bool_ | re.Match):
+        return True
+    if isinstance(answer, Set) and answer <= set(tool.tags):  # as in `roles & set(tool.tags)`
+        return True
+    if inspect.iscoroutine(answer):
+        answer.close()
+    fix = (
+        "It cannot be async: look permissions up before the run."
+        if inspect.isawaitable(answer)
+        else "If that means yes, wrap it in bool()."
+    )
+    raise ArgumentError(
+        f"allow must return True or False, and returned a {type(answer).__name__} "
+        f"for {tool.name!r}. {fix}"
+    )
+
+
+def _by_name(allow: Collection[str]) -> Allowed:
+    if isinstance(allow, Mapping):
+        checked_strings("allow", allow)
+        if any(isinstance(granted, str) for granted in allow.values()):
+            raise ArgumentError("A mapping given as allow must hold True or False, and not text.")
+        return lambda tool: bool(allow.get(tool.name, allow.get(tool.safe_name)))
+    held = checked_strings("allow", allow)
+    if isinstance(allow, list):
+        return _ChangingList(allow)
+    names = allow if isinstance(allow, Set) else frozenset(held)
+    return lambda tool: tool.name in names or tool.safe_name in names
+
+
+class _ChangingList:
+    """Looks names up in a set, which is made again when the user's list has changed."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names, self._held = names, (list(names), frozenset(names))
+
+    def __call__(self, tool: Tool) -> bool:
+        listed, names = self._held
+        if listed != self._names:
+            listed = list(self._names)
+            names = frozenset(listed)
+            self._held = listed, names
+        return tool.name in names or tool.safe_name in names
+
+
+def checked_strings(name: str, value: Iterable[str] | None) -> tuple[str, ...]:
+    """Return one string or several as a tuple, or raise `ArgumentError` for anything else."""
+    if value is None or isinstance(value, str):
+        return (value,) if value else ()
+    items = tuple(value) if isinstance(value, Iterable) else (value,)
+    for item in items:
+        if not isinstance(item, str):
+            raise ArgumentError(f"{name} must hold strings, not {type(item).__name__}.")
+    return items
