@@ -36,7 +36,7 @@ MAX_TOOLS = 10
 _TURNS = (2, 100)
 
 
-class _ScriptedModel(BaseChatModel):
+class ScriptedModel(BaseChatModel):
     """Keeps the tools that it is bound to, and answers at once."""
 
     bound: Sequence[Any] = ()
@@ -46,7 +46,8 @@ class _ScriptedModel(BaseChatModel):
     def _llm_type(self) -> str:
         return "scripted"
 
-    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> "_ScriptedModel":
+    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> "ScriptedModel":
+        """Keep the tools, without the cost of converting them."""
         self.bound = tools
         return self
 
@@ -131,8 +132,8 @@ def _time_hook(graph: ToolGraph, tools: list[BaseTool], texts: list[str], loadin
 def _time_agent(graph: ToolGraph, tools: list[BaseTool], texts: list[str]) -> Json:
     script = _Script(graph, "bind")
     selector = ToolSelectorMiddleware(tools, graph=graph, max_tools=MAX_TOOLS)
-    plain = create_agent(_ScriptedModel(script=script), tools)
-    selecting = create_agent(_ScriptedModel(script=script), tools, middleware=[selector])
+    plain = create_agent(ScriptedModel(script=script), tools)
+    selecting = create_agent(ScriptedModel(script=script), tools, middleware=[selector])
 
     def per_call(agent: Any, messages: list[Any]) -> float:
         start = process_time()
@@ -171,7 +172,7 @@ def measure_saving(suite: Suite) -> Json:
 
     The search tool counts as sent. Tokens are taken to be in proportion to bytes.
     """
-    graph, model = suite.graph(), _ScriptedModel()
+    graph, model = suite.graph(), ScriptedModel()
     tools = _tools(graph)
     selector = ToolSelectorMiddleware(tools, graph=graph, top_k=TOP_K)
     agent = create_agent(model, tools, middleware=[selector])

@@ -84,7 +84,7 @@ def _measure(system: str, suites: Sequence[Suite], size: int, requests: int, cac
     os.environ["GRAPHIFY_CACHE"] = cache  # vectors from an earlier run would shorten the build
     tools, queries = scaled_catalog(suites, size), distinct_requests(suites, requests)
     searcher_for(system, _WARM_UP)("ping", _TOP_K)  # imports are not build time
-    before = _peak_megabytes()
+    before = peak_megabytes()
     start = perf_counter()
     search = searcher_for(system, tools)
     search("ping", _TOP_K)  # an index that waits for the first request is build time
@@ -99,11 +99,12 @@ def _measure(system: str, suites: Sequence[Suite], size: int, requests: int, cac
         "median_ms": statistics.median(times),
         "p95_ms": sorted(times)[int(len(times) * 0.95)],
         "requests": len(times),
-        "peak_mb": _peak_megabytes(),
+        "peak_mb": peak_megabytes(),
         "before_build_mb": before,
     }
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
+    """Return the most memory that this process has held."""
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
