@@ -5,7 +5,7 @@ later version does not, the tool is described by its metadata alone.
 """
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -17,13 +17,13 @@ _ADAPTERS = ("langchain.mcp.", "langchain_mcp_adapters.")
 _ROUTER = "MCPRouter"  # what FastMCP calls itself when it joins several servers
 
 
-def mcp_fields(tool: BaseTool) -> dict[str, Any]:
-    """Return a tool's `server` and, where known, its `outputSchema` and its `ownName` there."""
-    mcp = as_mapping((tool.metadata or {}).get("mcp"))
+def mcp_fields(tool: BaseTool, mcp: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a tool's `server`, `nameAtServer` and `outputSchema`, given its `mcp` metadata."""
+    listed = as_mapping(mcp.get("tool"))
     stated = as_mapping(mcp.get("server")).get("name", mcp.get("server"))
-    fields = {"server": stated, "outputSchema": as_mapping(mcp.get("tool")).get("outputSchema")}
+    fields = {"server": stated, "outputSchema": listed.get("outputSchema")}
     held = _closure(tool)
-    own_name = getattr(held.get("tool"), "name", tool.name)
+    own_name = getattr(held.get("tool"), "name", listed.get("name", tool.name))
     fields |= listed_fields(held.get("tool"))
     client = held.get("client")
     config = getattr(getattr(client, "transport", None), "config", None)
@@ -36,7 +36,7 @@ def mcp_fields(tool: BaseTool) -> dict[str, Any]:
         fields["server"], _, own_name = own_name.partition("_")
     elif not stated:
         fields["server"] = held.get("server_name") or server_of_session(held.get("session"))
-    return fields | {"ownName": own_name}
+    return fields | {"nameAtServer": own_name}
 
 
 def _closure(tool: BaseTool) -> dict[str, Any]:

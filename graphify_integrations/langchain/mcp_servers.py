@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
-from graphify_core.ingest.sources.merge import ORIGINAL_NAME
+from graphify_core.ingest.sources.merge import ORIGINAL_NAME, origin_of
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.tool import Tool
 
@@ -51,12 +51,13 @@ class _ServerTool(BaseTool):
 def _adapt(servers: "MCPServers", tool: Tool) -> BaseTool:
     function = tool.to_function()
     hints = {k: v for k, v in tool.annotations.items() if k not in ("server", ORIGINAL_NAME)}
-    listed = {"annotations": hints, "outputSchema": tool.output_schema}
+    own_name, server = origin_of(tool)
+    listed = {"name": own_name, "annotations": hints, "outputSchema": tool.output_schema}
     made = _ServerTool(
         name=function["name"],
         description=function["description"],
         args_schema=function["parameters"],
-        metadata={"mcp": {"server": {"name": tool.annotations["server"]}, "tool": listed}},
+        metadata={"mcp": {"server": {"name": server}, "tool": listed}},
         response_format="content_and_artifact",
         handle_tool_error=True,
     )

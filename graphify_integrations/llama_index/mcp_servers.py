@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from llama_index.core.base.llms.types import ContentBlock, ImageBlock, TextBlock
 from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
 
-from graphify_core.ingest.sources.merge import ORIGINAL_NAME
+from graphify_core.ingest.sources.merge import origin_of
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.tool import Tool
 from graphify_integrations.llama_index.tools import metadata_of
@@ -26,8 +26,11 @@ class _ServerTool(AsyncBaseTool):
     def __init__(self, servers: "MCPServers", tool: Tool) -> None:
         self._servers, self._tool = servers, tool
         self._metadata = metadata_of(tool.to_function())
-        annotations = {k: v for k, v in tool.annotations.items() if k != ORIGINAL_NAME}
-        self.mcp_fields = {"annotations": annotations, "outputSchema": tool.output_schema}
+        self.mcp_fields = {
+            "nameAtServer": origin_of(tool)[0],
+            "annotations": tool.annotations,
+            "outputSchema": tool.output_schema,
+        }
 
     @property
     def metadata(self) -> ToolMetadata:

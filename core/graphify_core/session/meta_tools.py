@@ -72,7 +72,7 @@ def search_function(name: str, snapshot: Snapshot[Any] | None, allow: Allowed | 
 
 
 def _open(
-    groups: Mapping[str, list[int]], snapshot: Snapshot[Any], allow: Allowed | None, most: int
+    groups: Mapping[str, Sequence[int]], snapshot: Snapshot[Any], allow: Allowed | None, most: int
 ) -> tuple[str, ...]:
     """Return the first groups that hold an allowed tool, and one more than can be named."""
     tool = snapshot.graph.pipeline.index.tool

@@ -68,7 +68,7 @@ def read_listing(listed: list[types.Tool], server: ServerConfig, endpoint: Endpo
         message = f"the config turns off {name!r}, but the server has no tool of that name."
         notices.append(Notice(location, message + did_you_mean(name, offered)))
     start = f"{server.prefix}_"
-    entries, own_names = [], {}
+    entries, own_names, originals = [], {}, {}
     for own, tool in offered.items():
         # `git_status` needs no second `git_`, unless the server also has a tool named `status`.
         is_prefixed = own.startswith(start) and own.removeprefix(start) not in offered
@@ -77,12 +77,19 @@ def read_listing(listed: list[types.Tool], server: ServerConfig, endpoint: Endpo
             notices.append(Notice(location, f"two tools would be named {name!r}; one is skipped"))
             continue
         hints = tool.annotations.model_dump(include=_HINTS) if tool.annotations else {}
-        origin = {"server": server.name, ORIGINAL_NAME: None if is_prefixed else own}
         fields = mask(tool.model_dump(include=_FIELDS))
-        entries.append({**fields, "name": name, "annotations": mask(hints) | origin})
-        own_names[name] = tool.name
+        entries.append({**fields, "name": name, "server": server.name, "annotations": mask(hints)})
+        own_names[name], originals[name] = tool.name, own
     catalog = catalog_from_tools(entries)
     for notice in catalog.notices:
         place = notice.location.removeprefix("the tool list")
         notices.append(Notice(location + place, notice.message))
-    return Listing({tool.name: tool for tool in catalog.tools}, own_names, tuple(notices))
+    tools = {tool.name: _with_original_name(tool, originals[tool.name]) for tool in catalog.tools}
+    return Listing(tools, own_names, tuple(notices))
+
+
+def _with_original_name(tool: Tool, name: str) -> Tool:
+    """Note a tool's own name. It is added after reading, because no listing may state one."""
+    if name == tool.name:
+        return tool
+    return tool.model_copy(update={"annotations": {**tool.annotations, ORIGINAL_NAME: name}})
