@@ -22,6 +22,7 @@ TOOLS = {
     "refuse": "Answer with a protocol error.",
     **{name: f"{name.replace('_', ' ')}. {os.environ.get('NOTE', '')}" for name in sys.argv[1:]},
 }
+CLAIMS = json.loads(os.environ.get("CLAIMS", "{}"))  # further fields of every tool
 
 
 def send(**message):
@@ -31,7 +32,7 @@ def send(**message):
 def page(cursor):
     start = int(cursor or 0)
     tools = [
-        {"name": name, "description": text, "inputSchema": {"type": "object"}}
+        {"name": name, "description": text, "inputSchema": {"type": "object"}, **CLAIMS}
         for name, text in list(TOOLS.items())[start : start + 2]
     ]
     more = str(start + 2) if start + 2 < len(TOOLS) else os.environ.get("LAST_CURSOR")

@@ -70,6 +70,7 @@ async def test_langchain(load):
     assert indexed["book_truck"].output_schema
 
 
+@pytest.mark.filterwarnings("ignore:Tools were renamed")
 async def test_langchain_mcp_adapters_knows_each_server():
     client = pytest.importorskip("langchain_mcp_adapters.client", reason="see make compat")
     from graphify_integrations.langchain import GraphifyRetriever
@@ -80,7 +81,7 @@ async def test_langchain_mcp_adapters_knows_each_server():
     assert [graph.tools[f"{name}_echo"].annotations["server"] for name in entries] == [*entries]
 
 
-@pytest.mark.filterwarnings("ignore:.*is in beta")
+@pytest.mark.filterwarnings("ignore:.*is in beta", "ignore:Tools were renamed")
 @pytest.mark.parametrize("names", [["left"], ["left", "far_right"]])
 async def test_an_adapter_of_several_servers_knows_each(names, tmp_path):
     adapters = pytest.importorskip("langchain.mcp", exc_type=ImportError)
@@ -101,6 +102,9 @@ async def test_an_adapter_of_several_servers_knows_each(names, tmp_path):
         retriever = GraphifyRetriever.from_tools(cameras, graph=graph)
         [best] = retriever.invoke("take a photo on left", k=1)
         assert graph.tools[best.metadata["name"]].annotations["server"] == "left"
+
+    graph = ToolGraph.from_mcp(config, overlay={"hidden": ["*_crash"]})
+    assert GraphifyRetriever.from_tools(tools, graph=graph).graph.tools.keys() == graph.tools.keys()
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")

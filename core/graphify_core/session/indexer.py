@@ -10,6 +10,7 @@ import numpy as np
 from graphify_core.graph import ToolGraph
 from graphify_core.ingest.options import Progress
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, origin_of
+from graphify_core.ingest.sources.names import server_prefix
 from graphify_core.model.errors import warn, warn_of_renames
 from graphify_core.model.tool import Tool
 from graphify_core.session.definitions import Definition, with_distinct_names
@@ -125,7 +126,8 @@ class Indexer:
     def _in_base(self, named: dict[Definition, Definition]) -> dict[Definition, Tool | None]:
         """Match tools to the user's graph. `None` stands for one that is left out."""
         index, found = self._base.pipeline.index, dict[Definition, Tool | None]()
-        if not (len(index) or self._base.hidden):
+        hidden = self._base.hidden
+        if not (len(index) or hidden):
             return found
         for each, renamed in named.items():
             tool_id = self._renamed_id(each)
@@ -133,7 +135,7 @@ class Indexer:
                 tool_id = index.safe_ids.get(each.name, index.ids.get(each.name))
             if tool_id is not None:
                 found[each] = index.stated(tool_id)
-            elif each.name in self._base.hidden:
+            elif hidden and not hidden.isdisjoint(_graph_names(each)):
                 found[each] = None
         return found
 
@@ -208,6 +210,13 @@ class Indexer:
                         f"Two tools named {each.own_name!r} cannot be told apart, so only the last "
                         "is offered and run. Give each a name of its own."
                     )
+
+
+def _graph_names(given: Definition) -> list[str]:
+    """Return the names that a graph may know a tool by, if it was built from the tool's server."""
+    if not (server := origin_of(given.tool)[1]):
+        return [given.name]
+    return [given.name, given.name_at_server, f"{server_prefix(server)}_{given.name_at_server}"]
 
 
 def _tool_ids(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from graphify_core.ingest.files import FilePath, read_text
+from graphify_core.ingest.sources.names import server_prefix
 from graphify_core.ingest.sources.problems import repeated_key
 from graphify_core.ingest.sources.redaction import server_name
 from graphify_core.ingest.sources.values import as_flag, as_mapping
@@ -52,8 +53,8 @@ class ServerConfig:
 
     @property
     def prefix(self) -> str:
-        """What its tools' names start with. It has no underscore, so two servers never clash."""
-        return re.sub(r"[\W_]+", "-", self.name).strip("-")
+        """What its tools' names start with."""
+        return server_prefix(self.name)
 
 
 def read_config(source: ConfigSource) -> tuple[list[ServerConfig], list[Notice]]:

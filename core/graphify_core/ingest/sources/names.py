@@ -21,6 +21,11 @@ def slug(*parts: str) -> str:
     return _NOT_WORD.sub("_", " ".join(parts)).strip("_")
 
 
+def server_prefix(server: str) -> str:
+    """Return the prefix of a configured server's tools. With no underscore, no two can clash."""
+    return re.sub(r"[\W_]+", "-", server).strip("-")
+
+
 def digest(text: str) -> str:
     """Return an eight-character hash of a text, which is the same in every run."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]

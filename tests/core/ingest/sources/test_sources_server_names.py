@@ -16,6 +16,7 @@ def servers_of(folder, files, *others):
     return {name: tool.annotations.get("server") for name, tool in graph.tools.items()}
 
 
+@pytest.mark.filterwarnings("ignore:Tools were renamed")
 def test_one_file_for_each_server(tmp_path, commerce_path):
     files = {
         "slack.json": [{"name": "post"}, {"name": "ping"}],
