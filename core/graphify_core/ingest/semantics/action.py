@@ -4,7 +4,7 @@ from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import is_plural, words
 from graphify_core.ingest.semantics.resource import naming_words
 from graphify_core.ingest.semantics.response import Payload, properties
-from graphify_core.ingest.semantics.wording import Wording
+from graphify_core.ingest.semantics.wording import Wording, first_sentence
 from graphify_core.model.tool import Action, Shape, Tool
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS", "QUERY", "TRACE")
@@ -20,9 +20,11 @@ def base_action(tool: Tool, wording: Wording) -> Action:
     if wording.method == "DELETE":
         return "delete"
     actions = grammar.VERBS.get(wording.verb)
+    # A server's word that a tool only reads counts only where the tool's own verb is in doubt.
+    if read_only is True and (not actions or _may_be_noun(tool, wording, actions)):
+        return "read"
     if not actions:
-        # A server's word that a tool only reads never counts against the tool's own verb.
-        return "read" if read_only is True else _action_without_verb(tool, wording)
+        return _action_without_verb(tool, wording)
     return _action_of_verb(actions, wording, is_said_to_write=read_only is False)
 
 
@@ -37,6 +39,14 @@ def other_actions(tool: Tool, action: Action) -> tuple[Action, ...]:
     if not found or action in grammar.READING:
         return ()
     return tuple(each for each in dict.fromkeys(found) if each != action)
+
+
+def _may_be_noun(tool: Tool, wording: Wording, actions: tuple[Action, ...]) -> bool:
+    """Say whether the verb may be a noun, as in `pods_log`, which "gets the logs of a pod"."""
+    if "delete" in actions or wording.name[:1] == (wording.verb,):
+        return False
+    opening = next(iter(words(first_sentence(tool.description))), "")
+    return any(action in grammar.READING for action in grammar.VERBS.get(opening, ())[:1])
 
 
 def _action_of_verb(

@@ -53,6 +53,21 @@ def test_a_listing_cannot_claim_another_server_or_another_tools_name():
 
 
 @pytest.mark.parametrize(
+    ("name", "description", "reads"),
+    [
+        ("pods_log", "Get the logs of a pod.", True),
+        ("weather", "The weather.", True),
+        ("page_update", "Update a page.", False),
+        ("update_page", "Get a page.", False),
+        ("page_delete", "Get a page.", False),
+    ],
+)
+def test_a_read_only_hint_counts_only_where_the_verb_is_in_doubt(name, description, reads):
+    listed = {**LISTED, "name": name, "description": description}
+    assert (ToolGraph.from_tools([listed]).tools[name].action in ("read", "search")) is reads
+
+
+@pytest.mark.parametrize(
     ("name", "hints", "expected"),
     [
         ("update_page", {}, True),
