@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
@@ -15,7 +16,7 @@ from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.workflow import Context
 from shop import SHOP
 
-from graphify_core.session import indexer
+from graphify_core.session import index_builder, shared_index
 from graphify_integrations import ArgumentError, ToolGraph
 from graphify_integrations.langchain import (
     GraphifyRetriever,
@@ -150,6 +151,22 @@ def test_many_subsets_are_indexed_only_for_tools_that_are_new():
     assert 0 < len(builds) <= len(SHOP)
 
 
+def test_new_tenants_share_one_rebuild_of_the_whole_index(monkeypatch):
+    sizes, rebuilt = [], shared_index.rebuilt
+
+    def counting(pipeline, collection):
+        sizes.append(len(collection.tools))
+        return rebuilt(pipeline, collection)
+
+    monkeypatch.setattr(shared_index, "rebuilt", counting)
+    lists = [[chain.make_tool("get_order", f"Get an order of shop {n}.")] for n in range(40)]
+    retriever = retriever_of(lists.__getitem__)
+    with ThreadPoolExecutor(4) as threads:
+        offered = threads.map(lambda n: found(retriever, n % 40, "get order"), range(80))
+        assert list(offered) == lists * 2
+    assert sum(sizes) <= 4 * len(lists)  # a rebuild for each would index 820
+
+
 def test_a_function_without_a_context_stops_rebuilding_past_the_graphs_that_are_kept():
     subsets, builds, current = list(combinations(chain.shop_tools(), 2)), [], []
     retriever = GraphifyRetriever.from_tools(lambda: current, progress=builds.append)
@@ -171,7 +188,7 @@ def test_an_edge_never_brings_in_another_tenants_tool():
 
 
 def test_the_index_forgets_idle_tools_and_keeps_no_tenants_objects(monkeypatch):
-    monkeypatch.setattr(indexer, "_MOST_SHARED", 8)
+    monkeypatch.setattr(index_builder, "_MOST_SHARED", 8)
     retriever = retriever_of(lambda tenant: [chain.make_tool(f"get_order_{tenant}", "Get order.")])
     first = weakref.ref(found(retriever, 0, "get order")[0])
     for tenant in range(1, 30):

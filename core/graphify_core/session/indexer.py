@@ -1,31 +1,25 @@
-"""Finding each list of tools a place in an index, and indexing the tools that have none."""
+"""Finding each list of tools a place in an index."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from threading import Lock
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from graphify_core.graph import ToolGraph
-from graphify_core.ingest.options import Progress
 from graphify_core.ingest.sources.merge import ORIGINAL_NAME, origin_of
 from graphify_core.model.errors import warn, warn_of_renames
 from graphify_core.model.tool import Tool
 from graphify_core.session.definitions import Definition, with_distinct_names
+from graphify_core.session.index_builder import GRAPHS_KEPT, IndexBuilder
 from graphify_core.session.index_view import view_of
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.shared_index import SharedIndex, seeded
 from graphify_core.session.subset import NO_TOOL, Subset
 
-# With "never", each list has an index of exactly its tools. With "always", all lists share one.
-# With "when_needed", they start to share once more lists take turns than can be kept.
-Sharing = Literal["never", "when_needed", "always"]
 Definitions = tuple[Definition | None, ...]
 
-_GRAPHS_KEPT = 16
-_BUILDS_TO_OUTDATE = 8
-_MOST_SHARED = 20_000  # past this, the tools that have gone unused for longest are dropped
+_RENAMES_KEPT = 20_000
 _SUBSET_BYTES = 64_000_000
 
 
@@ -33,61 +27,45 @@ class Indexer:
     """Gives the `Subset` for each list of tools. Threads can share it.
 
     Args:
-        base: The user's graph, or else an empty one with the user's options.
-        sharing: Whether different lists share an index.
-        seen: Gains the framework's name for each tool that is indexed or left out.
-        adds: Whether a tool that `base` lacks is indexed. If not, it is someone else's.
-        progress: Is told when tools are indexed.
+        builder: Builds the indexes.
+        adds: Whether a tool that the user's graph lacks is indexed. If not, it is someone else's.
     """
 
-    def __init__(
-        self,
-        base: ToolGraph,
-        sharing: Sharing,
-        seen: set[str],
-        *,
-        adds: bool,
-        progress: Progress | None = None,
-    ) -> None:
-        self.index = SharedIndex(base, base)
-        self.is_shared = sharing == "always"
-        self._base, self._sharing, self._seen = base, sharing, seen
-        self._adds, self._progress = adds, progress
+    def __init__(self, builder: IndexBuilder, *, adds: bool) -> None:
+        self.builder, self._base, self._adds = builder, builder.index.base, adds
         self._subsets: LRUCache[tuple[SharedIndex, Subset]] = LRUCache(_SUBSET_BYTES, self._size_of)
-        self._building = Lock()
-        self._builds = 0
-        self._dropped: set[str] = set()
-        self._warned: LRUCache[bool] = LRUCache(_MOST_SHARED)
+        self._warned: LRUCache[bool] = LRUCache(_RENAMES_KEPT)
+        builder.on_replace = self._subsets.clear
 
     def seed(self, definitions: Definitions, build: Callable[[list[Any]], ToolGraph]) -> None:
         """Start from the graph that a function builds of some tools, which may raise."""
         graph = build([each.described for each in definitions if each and each.name])
-        named = with_distinct_names([each for each in definitions if each and each.name])
-        self.index = seeded(self._base, graph, named.values())
+        self.builder.index = seeded(self._base, graph, _named(definitions).values())
 
     def subset(self, definitions: Definitions, items: Sequence[Any]) -> Subset:
         """Return where some tools are in the index. `items` are the tools themselves."""
         held = self._subsets.get(definitions)
         index, subset = held or self._placed(definitions, items)
-        if self.is_shared:
+        if self.builder.is_shared:
             index.touch(subset.tool_ids)
         return subset
 
     def graph_of(self, definitions: Definitions | None = None) -> ToolGraph:
         """Return a graph to hand out: that of one list of tools, or of all."""
         if definitions is None:
-            return self.index.plain_graph()
+            return self.builder.complete().plain_graph()
         index, _ = self._subsets.get(definitions) or self._placed(definitions, ())
-        if not self.is_shared:
+        if not self.builder.is_shared:
             return index.plain_graph()
-        named = with_distinct_names([each for each in definitions if each and each.name])
-        return index.plain_graph(index.added.keys() & named.values())
+        return index.plain_graph(index.added.keys() & _named(definitions).values())
 
     def _size_of(self, held: tuple[SharedIndex, Subset]) -> int:
         """Estimate the bytes that a list costs. With an index of its own, few lists are kept."""
         index, subset = held
-        if index.added and not self.is_shared:
-            return _SUBSET_BYTES // _GRAPHS_KEPT
+        if index.added and not self.builder.is_shared:
+            return _SUBSET_BYTES // GRAPHS_KEPT
+        if index is not self.builder.index:  # it waits to be merged
+            return min(200_000 + 7_000 * len(subset.members), _SUBSET_BYTES // GRAPHS_KEPT)
         size = 2_000 + 24 * len(subset.positions) + len(subset.members)
         if subset.graph is not index.graph:  # a view has stages of its own
             settings = index.graph.pipeline.settings
@@ -96,31 +74,25 @@ class Indexer:
         return min(size, _SUBSET_BYTES)
 
     def _placed(self, definitions: Definitions, items: Sequence[Any]) -> tuple[SharedIndex, Subset]:
-        named = with_distinct_names([each for each in definitions if each and each.name])
+        named = _named(definitions)
         tools = self._in_base(named)
         lacking = list(dict.fromkeys(named[each] for each in named if each not in tools))
-        index = self._holding(lacking if self._adds else [])
+        index = self.builder.holding(lacking if self._adds else [])
         if self._adds:
             tools |= {each: index.added[named[each]] for each in named if each not in tools}
         tools |= {each: None for each in definitions if each and not each.name and self._adds}
         tool_ids = _tool_ids(definitions, tools, index)
         self._warn_of_names(definitions, tools, items)
-        self._seen.update(each.own_name for each in tools)
+        self.builder.seen.update(each.own_name for each in tools)
         others = [at for at, each in enumerate(definitions) if each not in tools]
-        subset = self._subset(index, tool_ids, others)
-        if index is self.index:  # or else it would keep an index alive that has been replaced
-            self._subsets.put(definitions, (index, subset))
-        return index, subset
+        return self._subsets.put(definitions, (index, self._subset(index, tool_ids, others)))
 
     def _subset(self, index: SharedIndex, tool_ids: list[int], others: list[int]) -> Subset:
         positions = np.array(tool_ids, dtype=np.int32)
         present = positions[positions != NO_TOOL]
         sharing_names = present[index.shares_name[present]].tolist() if index.added else []
         graph = view_of(index.graph, sharing_names) if sharing_names else index.graph
-        builds = self._builds
-        return Subset(
-            graph, positions, tuple(others), lambda: self._builds - builds > _BUILDS_TO_OUTDATE
-        )
+        return Subset(graph, positions, tuple(others), self.builder.expiry(index))
 
     def _in_base(self, named: dict[Definition, Definition]) -> dict[Definition, Tool | None]:
         """Match tools to the user's graph. `None` stands for one that is left out."""
@@ -148,39 +120,6 @@ class Indexer:
                 found.setdefault(name, {})[server] = tool_id
         return found
 
-    def _holding(self, wanted: list[Definition]) -> SharedIndex:
-        """Return an index with some tools. Callers whose tools it has do not wait for a build."""
-        if self._serves(index := self.index, wanted):
-            return index
-        with self._building:
-            if not self._serves(self.index, wanted):
-                self._build(wanted)
-            return self.index
-
-    def _serves(self, index: SharedIndex, wanted: list[Definition]) -> bool:
-        has_all = all(map(index.added.__contains__, wanted))
-        return has_all and (self.is_shared or len(index.added) == len(wanted))
-
-    def _build(self, wanted: list[Definition]) -> None:
-        before = self.index
-        new = [each for each in wanted if each not in before.added]
-        if self._sharing == "when_needed" and self._builds >= _GRAPHS_KEPT:
-            self.is_shared |= any(each.name in self._dropped for each in new)
-        if self._progress:
-            self._progress(f"Indexing {len(new):,} changed tools")
-        others = list(before.added) if self.is_shared else []
-        if is_full := len(others) + len(new) > max(_MOST_SHARED, 2 * len(wanted)):
-            others = before.latest(_MOST_SHARED // 2)
-        self.index = before.holding(wanted, others)
-        self._builds += 1
-        if self.is_shared or self._sharing == "never":
-            self._subsets.clear()
-        gone = [each for each in before.added if each not in self.index.added]
-        if is_full:
-            self._seen -= {e.own_name for e in gone} - {e.own_name for e in self.index.added}
-        elif self._sharing == "when_needed" and len(self._dropped) < _MOST_SHARED:
-            self._dropped.update(each.name for each in gone)
-
     def _warn_of_names(
         self, definitions: Definitions, tools: dict[Definition, Tool | None], items: Sequence[Any]
     ) -> None:
@@ -199,6 +138,10 @@ class Indexer:
                         f"Two tools named {each.own_name!r} cannot be told apart, so only the last "
                         "is offered and run. Give each a name of its own."
                     )
+
+
+def _named(definitions: Definitions) -> dict[Definition, Definition]:
+    return with_distinct_names([each for each in definitions if each and each.name])
 
 
 def _tool_ids(

@@ -74,28 +74,29 @@ class SharedIndex:
         return sorted(used, key=used.__getitem__, reverse=True)[:count]
 
     def holding(
-        self, wanted: Sequence[Definition], others: Iterable[Definition] = ()
+        self, lists: Iterable[Sequence[Definition]], others: Iterable[Definition] = ()
     ) -> "SharedIndex":
         """Return the index with just these added tools. Only those that it lacks are analysed.
 
         Args:
-            wanted: One caller's tools, which have distinct names.
+            lists: Each caller's tools, which have distinct names.
             others: Other callers' tools to keep.
         """
-        new = [each for each in wanted if each not in self.added]
-        added = {each: self.added[each] for each in (*others, *wanted) if each in self.added}
-        settings = self.graph.pipeline.settings
-        if new:
-            beside = [tool for each in wanted if (tool := added.get(each))]
-            corrected, settings = _corrected(new, beside, settings)
-            added |= corrected
+        added = {each: self.added[each] for each in others}
+        settings, notices = self.graph.pipeline.settings, list(self.base.notices)
+        for wanted in lists:
+            added |= {each: self.added[each] for each in wanted if each in self.added}
+            if new := [each for each in wanted if each not in added]:
+                beside = [tool for each in wanted if (tool := added.get(each))]
+                corrected, settings = _corrected(new, beside, settings)
+                added |= corrected
+                notices += (notice for each in new for notice in each.catalog.notices)
         if not added:
             return SharedIndex(self.base, self.base)
         tools = [*self.base.pipeline.collection().tools, *filter(None, added.values())]
         collection = Collection.model_construct(
             tools=tuple(sorted(tools, key=lambda tool: tool.name)), settings=settings
         )
-        notices = [*self.base.notices, *(n for each in new for n in each.catalog.notices)]
         graph = ToolGraph(rebuilt(self.graph.pipeline, collection), notices)
         index = SharedIndex(self.base, graph, added)
         index._keep_times(self)

@@ -17,7 +17,8 @@ from graphify_core.model.errors import ArgumentError
 from graphify_core.search.permission import is_async
 from graphify_core.session.definitions import DefinitionCache
 from graphify_core.session.definitions import Framework as Framework
-from graphify_core.session.indexer import Indexer, Sharing
+from graphify_core.session.index_builder import GRAPHS_KEPT, IndexBuilder, Sharing
+from graphify_core.session.indexer import Indexer
 from graphify_core.session.lru import LRUCache
 from graphify_core.session.snapshot import GivenTools, Snapshot
 from graphify_core.session.tool_source import AsyncToolsError, ToolReader, checked_tools
@@ -26,8 +27,6 @@ from graphify_core.session.tool_source import ToolSource as ToolSource
 T = TypeVar("T")
 GraphSource = ToolGraph | Callable[[], ToolGraph]
 Metadata = Mapping[str, Mapping[str, Any]]
-
-_GRAPHS_KEPT = 16
 
 
 class Toolbox(Generic[T]):
@@ -71,7 +70,7 @@ class Toolbox(Generic[T]):
         self._graph, self._adds = graph, adds
         self._empty = None if graph is not None else _empty_graph(metadata, self._options)
         self._definitions = DefinitionCache(framework)
-        self._indexers: LRUCache[Indexer] = LRUCache(_GRAPHS_KEPT)
+        self._indexers: LRUCache[Indexer] = LRUCache(GRAPHS_KEPT)
         self._lock = Lock()
         # What was last asked for, which is quicker to recognise than to look up.
         self._latest: tuple[ToolGraph, Snapshot[T]] | None = None
@@ -98,7 +97,7 @@ class Toolbox(Generic[T]):
         if self._reader and not self.needs_run:
             given = self.snapshot().given
         else:
-            given = latest[1].given if latest and not indexer.is_shared else None
+            given = latest[1].given if latest and not indexer.builder.is_shared else None
         return indexer.graph_of(tuple(given.definitions) if given else None)
 
     def _first(self, metadata: Metadata | None) -> Snapshot[T] | None:
@@ -115,7 +114,7 @@ class Toolbox(Generic[T]):
             build = partial(ToolGraph.from_tools, metadata=metadata, **self._options)
             self._indexer(base).seed(definitions, build)
         first = self._snapshot(items)
-        added = self._indexer(base).index.added
+        added = self._indexer(base).builder.index.added
         if self._is_list and not self._empty and added and len(added) == len(self.seen):
             raise ArgumentError(
                 "The graph holds none of the tools. "
@@ -151,14 +150,9 @@ class Toolbox(Generic[T]):
         with self._lock:
             if (indexer := self._indexers.get(base)) is None:
                 sharing: Sharing = "never" if self._is_list else "when_needed"
-                indexer = Indexer(
-                    base,
-                    "always" if self.takes_context else sharing,
-                    self.seen,
-                    adds=self._adds,
-                    progress=self._options.get("progress"),
-                )
-                self._indexers.put(base, indexer)
+                sharing = "always" if self.takes_context else sharing
+                builder = IndexBuilder(base, sharing, self.seen, self._options.get("progress"))
+                indexer = self._indexers.put(base, Indexer(builder, adds=self._adds))
             return indexer
 
     def __deepcopy__(self, memo: object) -> Self:
