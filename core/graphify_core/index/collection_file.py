@@ -45,11 +45,15 @@ def read_sources(documents: Sequence[Document]) -> tuple[Catalog, Settings]:
             saved.append(found.settings)
         else:
             catalogs.append((document.location, catalog_from_document(document)))
-    if len(dict(catalogs)) > 1:
+    if len({location for location, found in catalogs if _has_listed_tools(found)}) > 1:
         lists = [at for at, document in enumerate(documents) if not is_collection(document)]
         for at, named in zip(lists, with_file_servers([catalogs[at] for at in lists]), strict=True):
             catalogs[at] = named
     return merge_catalogs(catalogs), merge_settings(saved)
+
+
+def _has_listed_tools(catalog: Catalog) -> bool:
+    return any(tool.metadata.openapi is None for tool in catalog.tools)
 
 
 def read_collection(document: Document) -> Collection:

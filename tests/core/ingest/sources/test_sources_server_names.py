@@ -33,8 +33,16 @@ def test_one_file_for_each_server(tmp_path, commerce_path):
     }
 
 
-def test_a_lone_file_is_no_server(tmp_path):
-    assert servers_of(tmp_path, {"tools.json": [{"name": "post"}]}) == {"post": None}
+def test_a_lone_file_is_no_server(tmp_path, commerce_path):
+    files = {"tools.json": [{"name": "post"}]}
+    assert servers_of(tmp_path, files) == {"post": None}
+    assert servers_of(tmp_path, files, commerce_path)["post"] is None
+
+
+def test_a_file_that_extends_a_collection_is_a_server(tmp_path):
+    ToolGraph.from_tools([{"name": "ping", "server": "hr"}]).save(saved := tmp_path / "all.json")
+    found = servers_of(tmp_path, {"slack.json": [{"name": "post"}]}, saved)
+    assert found == {"ping": "hr", "post": "slack"}
 
 
 @pytest.mark.parametrize(
