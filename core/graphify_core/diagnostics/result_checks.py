@@ -10,7 +10,7 @@ _BEYOND_TEXT = ("action_match", "resource_match", "shape_match", "contract_match
 # With fewer tools for each row, or fewer probes, an honest tool is in many of the results too.
 _TOOLS_PER_ROW = 8
 _FEWEST_PROBES = 20
-_MOST_OFFERED = 0.33
+_MOST_OFFERED = 0.4
 
 
 def _density(context: CheckContext) -> Finding:
