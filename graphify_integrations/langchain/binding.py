@@ -69,7 +69,7 @@ class Binder:
         self._has_tools, self._supplies_all = has_tools, self._toolbox.is_function
         first = self._toolbox.first.given if self._toolbox.first else None
         self._registered = set(map(id, first.items if first else ()))
-        self._foreign = ForeignTools(selector)
+        self.foreign = ForeignTools(selector)
         self._selections: LRUCache[Selection] = ExpiringCache(Selection.is_outdated)
         self._splits: LRUCache[_Split] = LRUCache(_SPLITS_KEPT)
         self._definitions: LRUCache[Definitions] = LRUCache(_SPLITS_KEPT)
@@ -97,7 +97,7 @@ class Binder:
         """Say whether a call to a tool that is not on offer is someone else's to answer."""
         names = [tool.name for tool in agents_tools]
         if name in names:
-            return name in self._foreign.passing(names, snapshot)
+            return name in self.foreign.passing(names, snapshot)
         return name not in self._toolbox.seen  # a later middleware may supply it
 
     def plan(
@@ -204,14 +204,14 @@ class Binder:
         if split := self._splits.get(key):
             return split
         present = {tool.name: tool for tool in tools if not isinstance(tool, dict)}
-        passing = set(self._foreign.passing(present, snapshot))
+        passing = set(self.foreign.passing(present, snapshot))
         passed, dicts = list[Any](), list[Any]()
         for tool in tools:
             if isinstance(tool, dict):
                 (dicts if dict_name(tool) in self._dict_names else passed).append(tool)
             elif tool.name in passing:
                 passed.append(tool)
-        self._foreign.warn(passed, tools)
+        self.foreign.warn(passed, tools)
         if not toolbox.takes_context:
             warn_of_absent(self._selector.options.always_include, snapshot, [*passed, *dicts])
         withheld = [] if self._supplies_all else self._withheld(snapshot, present)

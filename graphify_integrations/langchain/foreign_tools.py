@@ -19,8 +19,8 @@ _SHARED = (
     "not returned. If that is meant, name each in always_include."
 )
 _WITHHELD = (
-    "The agent was built with some tenants' tools, so {names} may be another tenant's, and will "
-    "be neither offered nor run. Leave tenants' tools out of the agent's own tools=, or name "
+    "The agent has a tool with the name of a tenant's, so {names} may be another tenant's, and "
+    "will be neither offered nor run. Leave tenants' tools out of the agent's own tools=, or name "
     "those that are for everyone in always_include."
 )
 _SUBAGENTS = (
@@ -36,7 +36,9 @@ class ForeignTools:
         self._selector, self._toolbox = selector, selector.toolbox
         self._accepted = {selector.options.search_name, *selector.options.always_include}
         self._ours: set[str] = set()  # the toolbox forgets names, and the agent keeps its tools
-        self._warner, self._subagent_warner = OnceWarner(), OnceWarner()
+        self._warners = {
+            text: OnceWarner() for text in (_UNGUARDED, _SHARED, _WITHHELD, _SUBAGENTS)
+        }
 
     def passing(self, names: Iterable[str], snapshot: Snapshot[Any]) -> list[str]:
         """Return those of the names of an agent's tools that are not the middleware's to select."""
@@ -50,26 +52,28 @@ class ForeignTools:
         # Until some tenant has had a tool, there is no telling whose the agent's tools are.
         if is_tenants and (self._ours or not seen):
             if self._ours:
-                self._warner.warn(self._unaccepted(others), _WITHHELD)
+                self._warn_once(self._unaccepted(others), _WITHHELD)
             return [name for name in others if name in self._accepted]
         return others
 
     def warn(self, passed: Sequence[Any], tools: Sequence[Any]) -> None:
         """Name the tools that pass unguarded, given those that pass and all of a request's."""
+        unguarded = [each for each in passed if not is_guarded(each)]
+        self.warn_of_unguarded(dict_name(t) if isinstance(t, dict) else t.name for t in unguarded)
+        names = [getattr(each, "name", None) for each in tools]
+        ours = (each for each, name in zip(tools, names, strict=True) if name in self._ours)
+        if self._selector.has_policy and _SUBAGENT_TOOL in names and not all(map(is_guarded, ours)):
+            self._warn_once([_SUBAGENT_TOOL], _SUBAGENTS)
+
+    def warn_of_unguarded(self, names: Iterable[str]) -> None:
+        """Name tools that were offered or run without a check, if the user has asked for checks."""
         selector = self._selector
-        if not (selector.has_policy or self._toolbox.takes_context):
-            return
-        names = [
-            dict_name(each) if isinstance(each, dict) else each.name
-            for each in passed
-            if not is_guarded(each)
-        ]
-        unlisted = [name for name in self._unaccepted(names) if not selector.policy.lists(name)]
-        self._warner.warn(unlisted, _UNGUARDED if selector.has_policy else _SHARED)
-        everyones = {getattr(each, "name", None) for each in tools}
-        ours = (each for each in tools if getattr(each, "name", None) in self._ours)
-        if selector.has_policy and _SUBAGENT_TOOL in everyones and not all(map(is_guarded, ours)):
-            self._subagent_warner.warn([_SUBAGENT_TOOL], _SUBAGENTS)
+        if selector.has_policy or self._toolbox.takes_context:
+            unlisted = [name for name in self._unaccepted(names) if not selector.policy.lists(name)]
+            self._warn_once(unlisted, _UNGUARDED if selector.has_policy else _SHARED)
+
+    def _warn_once(self, names: Iterable[str], message: str) -> None:
+        self._warners[message].warn(names, message)
 
     def _unaccepted(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if name not in self._accepted]

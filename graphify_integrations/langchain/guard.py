@@ -5,7 +5,8 @@ from functools import wraps
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig, ensure_config, run_in_executor
-from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import PrivateAttr
 
 from graphify_core.session.meta_tools import unavailable
@@ -41,11 +42,16 @@ class _Guarded(BaseTool):
         tool, given = await run_in_executor(None, self._route, input, config)
         return await tool.ainvoke(given, config, **kwargs)
 
+    def run(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        tool, given = self._route(tool_input, kwargs.get("config"))
+        return tool.run(given, *args, **kwargs)
+
+    async def arun(self, tool_input: Any, *args: Any, **kwargs: Any) -> Any:
+        tool, given = await run_in_executor(None, self._route, tool_input, kwargs.get("config"))
+        return await tool.arun(given, *args, **kwargs)
+
     def _run(self, /, **arguments: Any) -> Any:
         return self.invoke(arguments)
-
-    async def _arun(self, /, **arguments: Any) -> Any:
-        return await self.ainvoke(arguments)
 
     def _route(self, input: Any, config: RunnableConfig | None) -> tuple[BaseTool, Any]:
         """A refusal is a tool's run too, so that callbacks record a failed call."""
@@ -64,10 +70,13 @@ class _Guarded(BaseTool):
 
 def guarded(tool: BaseTool, allows: Callable[[RunnableConfig], bool]) -> BaseTool:
     """Return a tool that runs another if a call's config allows it, and else gives an error."""
+    schema = tool.args_schema
+    if schema is None and isinstance(tool, Tool):  # LangChain gives only that class one string
+        schema = convert_to_openai_tool(tool)["function"]["parameters"]
     guard = _Guarded(
         name=tool.name,
         description=tool.description,
-        args_schema=tool.args_schema,
+        args_schema=schema,
         return_direct=tool.return_direct,
         tags=tool.tags,
         metadata=tool.metadata,

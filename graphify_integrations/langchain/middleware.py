@@ -37,7 +37,7 @@ from graphify_core.session.snapshot import Snapshot
 from graphify_core.session.toolbox import GraphSource, Metadata, Toolbox, ToolSource
 from graphify_integrations.langchain.binding import STATE_KEY, Binder, Plan, found_by_search
 from graphify_integrations.langchain.callback import callbacks_in, callbacks_of, report, reporting
-from graphify_integrations.langchain.guard import guarded
+from graphify_integrations.langchain.guard import guarded, is_guarded
 from graphify_integrations.langchain.messages import is_pause, succeeded
 from graphify_integrations.langchain.own_tools import (
     Query,
@@ -273,6 +273,10 @@ class ToolSelectorMiddleware(AgentMiddleware[_State, Any, Any]):
             allow = self._findable(request.runtime)
             self._report(request, snapshot, success=False, refused=True)
             return refusal(request.tool_call, self._selector, snapshot, allow)
+        name = request.tool_call["name"]
+        # The model's request need not have shown this tool: another middleware can hide or add one.
+        if snapshot.find(name) is None and not is_guarded(request.tool):
+            self._binder.foreign.warn_of_unguarded([name])
         self._report(request, snapshot, success=succeeded(reply))
         return reply
 

@@ -48,7 +48,7 @@ def search_tool(
 
 def search_result(selection: Selection, server: str | None = None) -> Reply:
     """Return the text and artifact of a search's reply. The schemas come with the next request."""
-    return meta_tools.search_reply(selection.tools, server=server), {FOUND: list(selection.bound)}
+    return meta_tools.search_reply(selection.shown, server=server), {FOUND: list(selection.bound)}
 
 
 def refusal(

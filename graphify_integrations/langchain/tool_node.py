@@ -9,6 +9,7 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
+from graphify_core.model.errors import ArgumentError
 from graphify_core.session.snapshot import Snapshot
 from graphify_integrations.langchain.own_tools import refusal
 from graphify_integrations.langchain.selector import Selector
@@ -16,6 +17,8 @@ from graphify_integrations.langchain.selector import Selector
 
 def tool_node(selector: Selector, own: Sequence[BaseTool], options: Mapping[str, Any]) -> ToolNode:
     """Return a node that holds only the selector's own tools, and looks the others up."""
+    if options.keys() & {"wrap_tool_call", "awrap_tool_call"}:
+        raise ArgumentError("tool_node() takes no wrap_tool_call, as it checks each call with one.")
 
     def route(request: ToolCallRequest, snapshot: Snapshot[Any]) -> ToolCallRequest | ToolMessage:
         name, allow = request.tool_call["name"], selector.allow_for(request.runtime.config)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
@@ -81,6 +82,19 @@ class GuardedTool(RelayedTool):
     def __init__(self, tool: BaseTool, allows: Callable[[], bool]) -> None:
         super().__init__(tool, tool.metadata.get_name())
         self._allows = allows
+
+    def __getattr__(self, name: str) -> Any:
+        found = super().__getattr__(name)
+        if name not in ("_fn", "_async_fn", "_real_fn"):  # behind `fn`, `async_fn` and `real_fn`
+            return found
+
+        @wraps(found)
+        def checked(*args: Any, **kwargs: Any) -> Any:  # for code that takes a tool apart
+            if not self._allows():
+                raise PermissionError(unavailable(self._name))
+            return found(*args, **kwargs)
+
+        return checked
 
     def call(self, /, *args: Any, **kwargs: Any) -> ToolOutput:
         """Run the tool, if it may."""

@@ -104,6 +104,7 @@ class GraphifyObjectRetriever(ObjectRetriever[BaseTool]):
             checked,
             loading == "auto",
             self._toolbox.is_function,
+            self._toolbox.takes_context,
             self._allow,
             queries,
             self._node_postprocessors,

@@ -45,6 +45,10 @@ _UNGUARDED = (
     "allow does not govern {names}, which the agent has in its own tools=. Give such a tool to "
     "the retriever instead, and name it in always_include."
 )
+_SHARED = (
+    "Every tenant can run {names}, which the agent has in its own tools=. If that is not meant, "
+    "return each from the retriever's function instead."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +68,13 @@ class Selector:
     Attributes:
         is_auto: Whether the agent's model decides between `options` and dispatch.
         is_per_caller: Whether callers may have different tools.
+        has_tenants: Whether the tools depend on the run's context.
     """
 
     options: SessionOptions
     is_auto: bool
     is_per_caller: bool
+    has_tenants: bool
     allow: Allowed | None
     queries: Queries | None
     postprocessors: Sequence[BaseNodePostprocessor]
@@ -114,7 +120,8 @@ class Selector:
             if not had_list:
                 state.fixed = session.functions()
                 await dispatch.write_list(conversation, state.fixed)
-            await dispatch.announce(conversation, selection.added, transcript.messages)
+            added = snapshot.as_given(selection.added)
+            await dispatch.announce(conversation, added, transcript.messages)
         await conversation.store_state(state)
         self._states.keep(key, state)
         offer = self._offers.put(run, _Offer(options, state.copy(), selection))
@@ -172,11 +179,11 @@ class Selector:
 
     def _warn_of_unguarded(self, conversation: Conversation) -> None:
         """Name the agent's own tools, which it offers and runs without asking its retriever."""
-        tools = getattr(conversation.agent, "tools", None) if self.allow else None
+        tools = getattr(conversation.agent, "tools", None) if self.allow or self.has_tenants else ()
         names = (
             tool.metadata.get_name() for tool in tools or () if not isinstance(tool, GuardedTool)
         )
-        self._warner.warn(names, _UNGUARDED)
+        self._warner.warn(names, _UNGUARDED if self.allow else _SHARED)
 
     def _options_for(self, conversation: Conversation) -> SessionOptions:
         if self.is_auto and dispatch.needs_fixed_list(conversation.agent):
@@ -251,7 +258,7 @@ class Selector:
                 found = self._session(snapshot, offer).search(query, server=server)
             publish(found, self.callback)
             is_dispatched = offer.options.loading == "dispatch"
-            return meta_tools.search_reply(found.tools, dispatched=is_dispatched, server=server)
+            return meta_tools.search_reply(found.shown, dispatched=is_dispatched, server=server)
 
         name = offer.options.search_name or ""
         return SearchTool(meta_tools.search_function(name, snapshot, self.allow), search)

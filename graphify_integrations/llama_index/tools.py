@@ -110,6 +110,7 @@ def _describe(tool: BaseTool) -> dict[str, Any]:
 def _mcp_server(tool: BaseTool) -> str:
     """Return the server of a tool from llama-index-tools-mcp, which only its closure knows."""
     function = getattr(tool, "real_fn", None)
+    function = inspect.unwrap(function) if callable(function) else None
     if not (inspect.isfunction(function) and function.__module__.startswith(_MCP_ADAPTER)):
         return ""
     client = getattr(inspect.getclosurevars(function).nonlocals.get("self"), "client", None)

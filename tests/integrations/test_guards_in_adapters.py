@@ -87,3 +87,16 @@ async def test_a_predicate_that_returns_a_coroutine_stops_the_run(start):
     with pytest.raises(ArgumentError, match="cannot be async"):
         await chat.say("delete order 7")
     assert not (chat.ran or chat.provider.requests)
+
+
+async def test_the_model_reads_the_tool_that_will_run_and_not_the_graphs(start):
+    schema = {"type": "object", "properties": {"tenant_id": {"type": "string"}}}
+    graph = ToolGraph.from_tools(
+        [{"name": name, "description": text, "inputSchema": schema} for name, text in SHOP.items()]
+    )
+    replies = call("search_tools", query="zip a folder"), "Found.", "Which?"
+    chat = start(*replies, catalog=SHOP, graph=graph, top_k=1)
+    await chat.say("track my parcel")
+    await chat.say("cancel order 7")
+    assert all(told_of(chat, name) for name in ("track_parcel", "zip_folder", "cancel_order"))
+    assert "tenant_id" not in str([vars(each) for each in chat.provider.requests])

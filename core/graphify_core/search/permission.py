@@ -4,6 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
+from enum import Enum, Flag
 from functools import partial
 from numbers import Integral
 from types import FunctionType
@@ -71,7 +72,8 @@ def checked_predicate(decide: Callable[[Tool], object]) -> Allowed:
             return False
         if not (names := former_names(tool)):
             return True
-        # A rule that turns on a former name says no to that name, and yes to one it never heard of.
+        # A denial by name refuses that name and accepts an unknown one. A rule that refuses both
+        # only lists what is allowed, and it has just allowed the tool's present name.
         denied = not all(allows_as(tool, name) for name in names)
         return not (denied and allows_as(tool, _NO_RULES_NAME))
 
@@ -95,8 +97,9 @@ def context_parameter(
 ) -> inspect.Parameter | None:
     """Return the parameter by which a user's function takes the run's context, if it has one.
 
-    It is a required parameter, one named `context` or `ctx`, or a last and only one whose default
-    is `None`. Any other default may be a captured value, as in `lambda tool, names=names: ...`.
+    It is a required parameter, or one named `context` or `ctx`. In `allow`, it may also be the only
+    further parameter if its default is `None`. Any other default may be a captured value, as in
+    `lambda tool, names=names: ...`, or a filter of a function that lists tools.
 
     Args:
         function: The function.
@@ -124,15 +127,14 @@ def context_parameter(
         raise ArgumentError(f"{option} must take {forms}.")
     if found := required or [each for each in free if each.name in _CONTEXT_NAMES]:
         return found[0]
-    positional = [each for each in free if each.kind is not each.KEYWORD_ONLY]
-    # A library's function that lists tools often has keyword-only filters.
-    if len(free) == 1 and free[0].default is None and (positional or after):
+    if after and len(free) == 1 and free[0].default is None:
         return free[0]
-    if positional:
+    doubtful = (p for p in free if p.kind is not p.KEYWORD_ONLY or (after and p.default is None))
+    if kept := next(doubtful, None):
         warn(
-            f"The parameter {positional[0].name!r} of {option}= keeps its default, and is never "
-            "given the run's context. To get the context, take the default away. To keep a "
-            "captured value without this warning, make the parameter keyword-only."
+            f"The parameter {kept.name!r} of {option}= keeps its default, and is never given the "
+            "run's context. To get the context, take the default away. To keep the default "
+            "without this warning, bind it with functools.partial."
         )
     return None
 
@@ -160,7 +162,10 @@ def _takes_exactly(function: object, count: int) -> bool:
 def _is_yes(answer: object, tool: Tool) -> bool:
     if not answer:
         return False
-    if isinstance(answer, Integral | np.bool_ | re.Match):
+    if isinstance(answer, np.bool_ | re.Match | Flag):
+        return True
+    # A member of an enum may mean "deny", and `str.find` gives -1 for no.
+    if isinstance(answer, Integral) and not isinstance(answer, Enum) and int(answer) > 0:
         return True
     if isinstance(answer, Set) and answer <= set(tool.tags):  # as in `roles & set(tool.tags)`
         return True
@@ -172,7 +177,7 @@ def _is_yes(answer: object, tool: Tool) -> bool:
         else "If that means yes, wrap it in bool()."
     )
     raise ArgumentError(
-        f"allow must return True or False, and returned a {type(answer).__name__} "
+        f"allow must give True or False, and gave a value of type {type(answer).__name__} "
         f"for {tool.name!r}. {fix}"
     )
 
@@ -180,14 +185,22 @@ def _is_yes(answer: object, tool: Tool) -> bool:
 def _by_name(allow: Collection[str]) -> Allowed:
     if isinstance(allow, Mapping):
         checked_strings("allow", allow)
-        if any(isinstance(granted, str) for granted in allow.values()):
-            raise ArgumentError("A mapping given as allow must hold True or False, and not text.")
-        return lambda tool: bool(allow.get(tool.name, allow.get(tool.safe_name)))
+        return _by_mapping(allow)
     held = checked_strings("allow", allow)
     if isinstance(allow, list):
         return _ChangingList(allow)
     names = allow if isinstance(allow, Set) else frozenset(held)
     return lambda tool: tool.name in names or tool.safe_name in names
+
+
+def _by_mapping(allow: Mapping[str, object]) -> Allowed:
+    def grants(tool: Tool) -> bool:
+        value = allow.get(tool.name, allow.get(tool.safe_name))
+        # A table of tools by name, such as another graph's `tools`, lists what is allowed.
+        is_tool = hasattr(value, "metadata") or getattr(value, "__name__", None) == tool.name
+        return is_tool or _is_yes(value, tool)
+
+    return grants
 
 
 class _ChangingList:

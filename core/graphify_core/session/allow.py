@@ -48,7 +48,10 @@ class CheckedPolicy:
 
 def permits_name(allow: Allowed | None, name: str) -> bool:
     """Ask about something that has only a name, such as a provider's own tool."""
-    return allow is None or (bool(name) and allow(Tool(name=name, safe_name=name)))
+    try:
+        return allow is None or (bool(name) and allow(Tool(name=name, safe_name=name)))
+    except LookupError:  # the rule reads a table, or an annotation, that only real tools are in
+        return False
 
 
 class OnceWarner:

@@ -45,7 +45,8 @@ class Definition:
         name: That name as one line of text; empty if it has none.
         safe_name: The name that a model is given, unless another tool wants it too.
         name_at_server: Its name at its MCP server, to which an adapter may have added a prefix.
-        original: If this is a tool under a new name, the definition that it was given with.
+        original: If this is a tool under a new name, the definition that it was given with. It is
+            held so that the cache, which refers to definitions weakly, does not forget it.
     """
 
     def __init__(self, described: dict[str, Any], original: "Definition | None" = None) -> None:

@@ -36,12 +36,20 @@ class Indexer:
         self.builder, self._base, self._adds = builder, builder.index.base, adds
         self._subsets: LRUCache[tuple[SharedIndex, Subset]] = LRUCache(_SUBSET_BYTES, self._size_of)
         self._warned: LRUCache[bool] = LRUCache(_RENAMES_KEPT)
+        # The last name that each renamed tool had, by its own name and its server.
+        self._new_names: dict[tuple[str, str], str] = {}
         builder.on_replace = self._subsets.clear
 
     def seed(self, definitions: Definitions, build: Callable[[list[Any]], ToolGraph]) -> None:
         """Start from the graph that a function builds of some tools, which may raise."""
         graph = build([each.described for each in definitions if each and each.name])
-        self.builder.index = seeded(self._base, graph, _named(definitions).values())
+        named = _named(definitions)
+        self.builder.index = seeded(self._base, graph, named.values())
+        for each, renamed in named.items():
+            if (
+                renamed is not each and renamed.tool.name != each.tool.name
+            ):  # building has warned of it
+                self._warned.put((each.own_name, renamed.safe_name), True)
 
     def subset(self, definitions: Definitions, items: Sequence[Any]) -> Subset:
         """Return where some tools are in the index. `items` are the tools themselves."""
@@ -104,12 +112,20 @@ class Indexer:
         for each, renamed in named.items():
             tool_id = self._renamed_id(each)
             if tool_id is None and (renamed is each or renamed.safe_name == each.safe_name):
-                tool_id = index.safe_ids.get(each.name, index.ids.get(each.name))
+                tool_id = self._namesake_id(each)
             if tool_id is not None:
                 found[each] = index.stated(tool_id)
             elif hidden and not hidden.isdisjoint(_graph_names(each)):
                 found[each] = None
         return found
+
+    def _namesake_id(self, given: Definition) -> int | None:
+        """Find the graph's tool of the same name, unless the two are from different servers."""
+        index = self._base.pipeline.index
+        tool_id = index.safe_ids.get(given.name, index.ids.get(given.name))
+        if tool_id is None or not self._adds or not (server := index.stated(tool_id).server):
+            return tool_id
+        return tool_id if given.tool.server in ("", server) else None
 
     def _renamed_id(self, given: Definition) -> int | None:
         """Find a server's tool that the graph or an MCP adapter has under another name."""
@@ -134,11 +150,7 @@ class Indexer:
     def _warn_of_names(
         self, definitions: Definitions, tools: dict[Definition, Tool | None], items: Sequence[Any]
     ) -> None:
-        names = ((each.own_name, tool.safe_name) for each, tool in tools.items() if tool)
-        renames = {pair for pair in names if pair[0] != pair[1] and not self._warned.get(pair)}
-        warn_of_renames(renames)
-        for pair in renames:  # not before, so that a warning made an error is raised again
-            self._warned.put(pair, True)
+        self._warn_of_renames([(each.own_name, tool) for each, tool in tools.items() if tool])
         if any(not each.name for each in tools):
             warn("A tool has a blank name. It is never offered or run.")
         if len(tools) < len(items):
@@ -149,6 +161,17 @@ class Indexer:
                         f"Two tools named {each.own_name!r} cannot be told apart, so only the last "
                         "is offered and run. Give each a name of its own."
                     )
+
+    def _warn_of_renames(self, tools: list[tuple[str, Tool]]) -> None:
+        """Warn once of each new name, also when a tool loses one because its rival has gone."""
+        last = self._new_names
+        names = ((last.get((own, tool.server), own), tool.safe_name) for own, tool in tools)
+        renames = {pair for pair in names if pair[0] != pair[1] and not self._warned.get(pair)}
+        warn_of_renames(renames)
+        for pair in renames:  # not before, so that a warning made an error is raised again
+            self._warned.put(pair, True)
+        if len(last) < _RENAMES_KEPT:
+            last |= {(own, t.server): t.safe_name for own, t in tools if own != t.safe_name}
 
 
 def _graph_names(given: Definition) -> list[str]:

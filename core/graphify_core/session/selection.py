@@ -60,6 +60,11 @@ class Selection:
         """The catalog's tools that the model has, in the order that it was given them."""
         return tuple(filter(None, map(self.snapshot.find, self.bound)))
 
+    @property
+    def shown(self) -> list[Tool]:
+        """The same tools, with the text and schema of those that will really run."""
+        return self.snapshot.as_given(self.tools)
+
     def record(self) -> Record:
         """Return the evidence as JSON data that is safe to trace, with no text of the user's."""
         result = replace(self.result, hits=self.result.hits[: self.recorded_hits])

@@ -232,9 +232,9 @@ class ToolSession:
                 return Route(None, call.arguments, meta_tools.MALFORMED_DISPATCH, is_error=True)
         if call.name == options.search_name:
             server = meta_tools.server_argument(call.arguments)
-            found = self.search(str(call.arguments.get("query", "")), server=server).tools
+            found = self.search(str(call.arguments.get("query", "")), server=server)
             is_dispatched = options.loading == "dispatch"
-            reply = meta_tools.search_reply(found, dispatched=is_dispatched, server=server)
+            reply = meta_tools.search_reply(found.shown, dispatched=is_dispatched, server=server)
             return Route(None, call.arguments, reply)
         tool = self._snapshot.find(call.name)
         if tool and (self._allow is None or self._allow(tool)):
@@ -244,7 +244,7 @@ class ToolSession:
         )
         self._reader().note_found(nearest)
         if nearest and options.loading == "dispatch":  # `announcement` leaves out what was found
-            reply += "\n" + meta_tools.announcement(filter(None, map(self._snapshot.find, nearest)))
+            reply += "\n" + meta_tools.announcement(self._shown(nearest))
         return Route(None, call.arguments, reply, is_error=True)
 
     def _functions(self, names: Iterable[str]) -> list[Json]:
@@ -253,7 +253,10 @@ class ToolSession:
             functions.append(meta_tools.search_function(name, self._snapshot, self._allow))
         if self._options.loading == "dispatch":
             functions.append(meta_tools.DISPATCH_FUNCTION)
-        return functions + [t.to_function() for t in map(self._snapshot.find, names) if t]
+        return functions + [tool.to_function() for tool in self._shown(names)]
+
+    def _shown(self, names: Iterable[str]) -> list[Tool]:
+        return self._snapshot.as_given(filter(None, map(self._snapshot.find, names)))
 
     def _reader(self) -> ConversationReader:
         allow = self._snapshot.within(self._allow)

@@ -51,19 +51,23 @@ class Snapshot(Generic[T]):
         graph: The graph.
         subset: Which of its tools are on offer.
         given: The framework's tools; `None` when there is only a graph.
+        definitions: What each of those says of itself, which holds none of their code.
     """
 
     def __init__(
         self, graph: ToolGraph, subset: Subset | None = None, given: GivenTools[T] | None = None
     ) -> None:
         self.graph, self.given = graph, given
+        self.definitions = given.definitions if given else ()
         self.subset = subset or Subset(graph, np.arange(len(graph.pipeline.index)))
         self._entries: dict[int, Entry[T]] = {}
 
     @property
     def bare(self) -> "Snapshot[Any]":
         """The same without the framework's tools, for a selection, which caches keep alive."""
-        return Snapshot(self.graph, self.subset)
+        bare: Snapshot[Any] = Snapshot(self.graph, self.subset)
+        bare.definitions = self.definitions
+        return bare
 
     @property
     def ids(self) -> Mapping[str, int]:
@@ -114,6 +118,20 @@ class Snapshot(Generic[T]):
         if (tool_id := self.subset.ids.get(name)) is None:
             tool_id = index.ids.get(name)
         return index.tool(tool_id) if tool_id is not None and self.subset.members[tool_id] else None
+
+    def as_given(self, tools: Iterable[Tool]) -> list[Tool]:
+        """Return some of the tools on offer as a model must see them.
+
+        The tool that runs can differ from the graph's, as when the application sets an argument.
+        """
+        if not self.definitions:
+            return list(tools)
+        shown = []
+        for tool in tools:
+            given = self.definitions[self.subset.position_of(self.ids[tool.safe_name])]
+            names = {"name": tool.name, "safe_name": tool.safe_name}
+            shown.append(given.tool.model_copy(update=names) if given else tool)
+        return shown
 
     def within(self, allow: Allowed | None) -> Allowed | None:
         """Narrow a predicate to the tools on offer. `None` stands for one that allows all."""

@@ -115,7 +115,8 @@ class Toolbox(Generic[T]):
             self._indexer(base).seed(definitions, build)
         first = self._snapshot(items)
         added = self._indexer(base).builder.index.added
-        if self._is_list and not self._empty and added and len(added) == len(self.seen):
+        lacks_all = added and len(added) == len(self.seen)
+        if self._is_list and not self._empty and lacks_all and self.seen.isdisjoint(base.tools):
             raise ArgumentError(
                 "The graph holds none of the tools. "
                 "Name each tool after the name or safe_name of one in graph.tools."

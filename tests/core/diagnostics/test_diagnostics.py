@@ -202,7 +202,8 @@ def test_each_check_can_fail(shop, extra, options, query, check, offender):
 
 def test_a_tool_that_is_offered_for_nearly_everything_is_named(commerce, commerce_path):
     requests = commerce_path.with_name("commerce-requests.jsonl")
-    words = " ".join(each.summary for each in commerce.tools.values())
+    words = " ".join(f"{each.summary} {each.description}" for each in commerce.tools.values())
+    words += " " + requests.read_text(encoding="utf-8").replace('"', " ")
     stuffed = commerce.with_tools([tool("helper", words, "text", title=words)])
     check = doctor(stuffed, requests).checks["offer_restraint"]
     assert not check.passed

@@ -1,6 +1,7 @@
 """Whatever `allow` is, only a clear yes lets a tool through."""
 
 import re
+from enum import IntEnum
 from functools import partial
 
 import pytest
@@ -44,7 +45,11 @@ class AsyncPolicy:
         lambda tool, user: True,
         lambda tool, user=None: user is None,
         lambda: True,
+        lambda tool: tool.name.find("get"),
+        lambda tool: IntEnum("Rule", "DENY PERMIT").DENY,
         {"delete_order": "false"},
+        {"delete_order": ["admin"]},
+        {"delete_order": lambda: False},
     ],
 )
 def test_an_unclear_allow_is_an_error(allow):
@@ -60,6 +65,7 @@ def test_an_unclear_allow_is_an_error(allow):
         "get_order",
         ["get_order"],
         {"get_order": True, "delete_order": False},
+        {"get_order": GRAPH.tools["get_order"]},
         lambda tool: re.match("get_", tool.name),
         lambda tool: {"clerk"} & set(tool.tags),
         lambda tool: tool.name.count("get"),
@@ -97,9 +103,16 @@ def test_a_predicate_gets_the_context_however_it_asks(allow):
     assert (policy("admin")(tool), policy("guest")(tool)) == (True, False)
 
 
-def test_a_default_that_may_be_a_captured_value_is_kept_with_a_warning():
+@pytest.mark.parametrize(
+    "allow",
+    [
+        lambda tool, role="guest": role == "admin",
+        lambda tool, *, role=None, strict=True: role == "admin",
+    ],
+)
+def test_a_default_that_may_be_a_captured_value_is_kept_with_a_warning(allow):
     with pytest.warns(UserWarning, match="'role' of allow= keeps its default"):
-        policy = CheckedPolicy(lambda tool, role="guest": role == "admin")
+        policy = CheckedPolicy(allow)
     assert not policy("admin")(GRAPH.tools["delete_order"])
 
 

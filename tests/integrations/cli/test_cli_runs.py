@@ -99,7 +99,18 @@ def test_bad_input_exits_2_and_names_the_cause(typed, line, cause):
 def test_a_command_holds_no_secret():
     locations, headers = ("http://127.0.0.1:9/api?key=secret",), {"Authorization": "secret"}
     store = "postgresql://me:secret@127.0.0.1:9/db"
-    sources = Sources(locations, headers, 30, (), (), None, None, False, store)
+    sources = Sources(
+        mcp=(),
+        timeout=30,
+        overlays=(),
+        vocabulary=None,
+        embedding=None,
+        all_notices=False,
+        store=store,
+        locations=locations,
+        headers=headers,
+        allow_refs=(),
+    )
     command = why_not_command(sources, "runs.jsonl", {}, {"run": "1", "message": 2, "tool": "t"})
     assert "--source SRC --header 'Authorization: VALUE' --store URL" in command
     assert "secret" not in command

@@ -61,6 +61,7 @@ def test_the_public_names():
         "ToolSelectorCallback",
         "ToolSelectorMiddleware",
         "ToolSelectorRunnable",
+        "mcp_tools",
         "openapi_tools",
     ]
 

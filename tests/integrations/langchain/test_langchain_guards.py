@@ -3,8 +3,13 @@
 import warnings
 
 import pytest
-from langchain.agents.middleware import HumanInTheLoopMiddleware, TodoListMiddleware
-from langchain_core.tools import ToolException
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    TodoListMiddleware,
+    wrap_model_call,
+)
+from langchain_core.tools import Tool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from real_clients import Thread, client
 from scripted_langchain import Chat, Model, calls, make_tool, shop_tools
 from stand_in_provider import call, guess
@@ -125,3 +130,57 @@ def test_a_servers_annotations_are_not_taken_for_the_users_metadata():
     hints = dict.fromkeys(("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"))
     tool = make_tool("delete_order", metadata={**hints, "canonical_action": "read"})
     assert ToolSelectorMiddleware([tool]).graph.tools["delete_order"].action == "delete"
+
+
+def test_another_servers_tool_does_not_inherit_its_namesakes_permission():
+    graph = ToolGraph.from_tools([{"name": "delete_file", "server": "disk"}])
+    options = {"graph": graph, "allow": lambda tool: tool.server == "disk"}
+    assert Chat([served("disk")], calls("delete_file"), **options).say("delete") == ["ran disk"]
+    [refusal] = Chat([served("cloud")], calls("delete_file"), **options).say("delete")
+    assert not refusal.startswith("ran")
+
+
+def test_a_rename_warns_once_and_again_when_it_is_undone():
+    tools = [served("disk"), served("cloud")]
+    with pytest.warns(UserWarning, match="'delete_file' is now 'disk_delete_file'") as caught:
+        chat = Chat(tools)
+    assert len(caught) == 1
+    tools.pop()
+    with pytest.warns(UserWarning, match="'disk_delete_file' is now 'delete_file'"):
+        chat.say("delete a file")
+
+
+def test_an_unguarded_tool_that_the_model_was_not_shown_is_named_when_it_runs():
+    @wrap_model_call(tools=[make_tool("wipe")])
+    def hiding(request, handler):
+        return handler(request.override(tools=[t for t in request.tools if t.name != "wipe"]))
+
+    chat = Chat(shop_tools(), calls("wipe"), before=[hiding], allow=["get_order"])
+    with pytest.warns(UserWarning, match="allow does not govern 'wipe'"):
+        assert chat.say("get order 7") == ["ran wipe"]
+
+
+def test_a_rule_that_knows_only_real_tools_denies_a_providers_own():
+    table = {"get_order": True}
+    tools = [make_tool("get_order", "Get an order."), {"type": "web_search"}]
+    chat = Chat(tools, allow=lambda tool: table[tool.name], search_tools=False)
+    chat.say("get order 7")
+    assert chat.model.bound == [["get_order"]]
+
+
+def test_a_guarded_tool_of_one_string_keeps_its_argument():
+    tool = Tool("look_up", lambda text: f"found {text}", "Look a word up.")
+    [guard] = ToolSelectorMiddleware([tool], allow=["look_up"]).guarded_tools
+    assert list(convert_to_openai_tool(guard)["function"]["parameters"]["properties"]) == ["__arg1"]
+    assert guard.run("anvil") == guard.invoke({"__arg1": "anvil"}) == "found anvil"
+
+
+def test_an_optional_filter_of_the_tools_function_is_not_given_the_context():
+    def listing(category=None):
+        assert category is None
+        return shop_tools()
+
+    with pytest.warns(UserWarning, match="'category' of tools= keeps its default"):
+        runnable = ToolSelectorRunnable(model := Model(), listing)
+    runnable.invoke("cancel order 7")
+    assert "cancel_order" in model.bound[0]

@@ -28,3 +28,19 @@ async def test_the_agents_own_tools_are_named_once():
     with pytest.warns(UserWarning, match="allow does not govern 'wipe'") as caught:
         await agent.run("get order 7"), await agent.run("get order 8")
     assert [each.category for each in caught].count(UserWarning) == 1
+
+
+async def test_the_agents_own_tools_are_named_when_there_are_tenants():
+    retriever = GraphifyObjectRetriever(lambda ctx: make_tools())
+    agent = FunctionAgent(llm=scripted()[0], tools=[make_tool("wipe")], tool_retriever=retriever)
+    with pytest.warns(UserWarning, match="Every tenant can run 'wipe'"):
+        await agent.run("get order 7")
+
+
+@pytest.mark.parametrize("part", ["fn", "async_fn", "real_fn"])
+def test_a_guarded_tools_function_refuses_too(part):
+    retriever = GraphifyObjectRetriever(make_tools(), allow=["get_order"])
+    tools = {tool.metadata.name: tool for tool in retriever.guarded_tools}
+    with pytest.raises(PermissionError):
+        getattr(tools["cancel_order"], part)()
+    assert tools["get_order"].fn() == "ran get_order"

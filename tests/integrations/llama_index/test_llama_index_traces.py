@@ -52,6 +52,7 @@ def test_the_public_names():
         "GraphifyObjectRetriever",
         "ToolSelectionEvent",
         "ToolSelectorCallback",
+        "mcp_tools",
         "openapi_tools",
     ]
 
