@@ -74,6 +74,8 @@ def main():
         params = request.get("params") or {}
         if "id" not in request:
             continue
+        if request["method"] == "server/discover" and os.environ.get("STRICT"):
+            sys.exit("expected initialize")
         if params.get("name") == "refuse":
             send(id=request["id"], error={"code": 4711, "message": "No.", "data": {"why": "rules"}})
         elif (result := answer(request["method"], params)) is None:

@@ -18,6 +18,7 @@ from graphify_core.analysis.word import Word
 from graphify_core.index.arrays import Flags
 from graphify_core.index.postings import Postings
 from graphify_core.ingest.semantics.id_forms import matcher
+from graphify_core.ingest.sources.names import without_namespace
 from graphify_core.model.collection import Server
 from graphify_core.model.facts import Facts
 
@@ -63,7 +64,7 @@ class Scopes:
             if len(members) >= _FEWEST_WITH_PREFIX and prefix not in entities:
                 self._members[prefix] = members
         for server, members in by_server.items():
-            for name in _names(server):
+            for name in names_of(server):
                 self._members[name] = [*self._members.get(name, ()), *members]
         stated = {name: servers[name] for name in servers if name in by_server}
         self._stated: set[str] = set()
@@ -126,8 +127,9 @@ def _joined(name: str) -> str:
     return "".join(word for word in words(name) if word not in grammar.STOP_WORDS)
 
 
-def _names(server: str) -> set[str]:
+def names_of(server: str) -> set[str]:
     """Return the names for a server: `mcp-google-drive` has `googledrive`, `google` and `drive`."""
-    parts = [word for word in words(server) if word not in _NOT_NAMING | grammar.STOP_WORDS]
-    alone = [word for word in parts if word not in grammar.VERBS] if len(parts) == 2 else []
+    ignored = _NOT_NAMING | grammar.STOP_WORDS
+    parts = [word for word in words(without_namespace(server)) if word not in ignored]
+    alone = [word for word in parts if word not in grammar.VERBS]
     return {"".join(parts), *alone} - {""}

@@ -9,6 +9,7 @@ from typing import Any
 from rapidfuzz import fuzz, process, utils
 
 from graphify_core.analysis.tokenizer import words
+from graphify_core.index.scopes import names_of
 from graphify_core.ingest.sources.names import slug
 from graphify_core.model.result import Json
 from graphify_core.model.tool import Tool
@@ -108,14 +109,16 @@ def server_argument(arguments: Mapping[str, Any]) -> str | None:
 def within_server(
     server: str | None, snapshot: Snapshot[Any], allow: Allowed | None
 ) -> Allowed | None:
-    """Narrow a predicate to one server, named in any letter case or by an overlay's alias."""
+    """Narrow a predicate to one server, named as in the search tool or as in a request."""
     if not (server and server.strip()):
         return allow
     label, stated = _server_label(server), snapshot.graph.pipeline.settings.servers
-    named = {name for name in snapshot.servers if _server_label(name) == label} or {
-        name for name, facts in stated.items() if label in map(_server_label, facts.aliases)
-    }
-    return lambda tool: tool.annotations.get("server") in named and (allow is None or allow(tool))
+    named = (
+        {name for name in snapshot.servers if _server_label(name) == label}
+        or {name for name, facts in stated.items() if label in map(_server_label, facts.aliases)}
+        or {name for name in snapshot.servers if label.replace("-", "") in names_of(name)}
+    )
+    return lambda tool: tool.server in named and (allow is None or allow(tool))
 
 
 def search_reply(

@@ -48,3 +48,22 @@ def test_a_record_holds_each_rows_server():
         "open_issue": "help desk",
         "create_issue_locally": None,
     }
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["trellis-mcp", "TrellisMCP", "acme-team-trellis", "io.github.acme/trellis", "com.trellis/mcp"],
+)
+def test_a_product_is_found_in_a_longer_server_name(key):
+    graph = ToolGraph.from_tools(
+        [
+            {"name": "archive_card", "description": "Close a card.", "server": key},
+            {"name": "create_card", "server": key},
+            {"name": "close_ticket", "server": "helpdesk"},
+            {"name": "create_issue", "server": "github"},
+        ]
+    )
+    assert graph.search("close the ticket in Trellis").hits[0].tool.name == "archive_card"
+    assert graph.search("create a card in GitHub").hits[0].tool.name == "create_issue"
+    found = ToolSession(graph).search("close", server="trellis").tools
+    assert {tool.server for tool in found} == {key}

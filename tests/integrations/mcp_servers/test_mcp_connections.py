@@ -3,6 +3,8 @@
 import asyncio
 import json
 import logging
+import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -270,3 +272,23 @@ def test_without_the_extra_only_connecting_fails():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert done.stderr.count(b"Install the 'mcp' extra") == 3
+
+
+def test_a_server_that_exits_on_a_request_before_initialize_is_used():
+    graph = ToolGraph.from_mcp(config(a=plain(STRICT="1")))
+    assert "a_echo" in graph.tools
+    assert not graph.notices
+
+
+def test_an_emptied_config_beside_another_is_only_a_notice():
+    graph = ToolGraph.from_mcp([config(), config(a=plain())])
+    assert "a_echo" in graph.tools
+    assert [notice.message for notice in graph.notices] == ["it lists no server"]
+
+
+def test_a_command_line_may_use_a_folder_with_a_space(tmp_path):
+    (folder := tmp_path / "My Project").mkdir()
+    shutil.copy(plain()["args"][1], folder / "server.py")
+    line = f"{shlex.quote(sys.executable)} ${{workspaceFolder}}/server.py"
+    (folder / "mcp.json").write_text(json.dumps(config(a={"command": line})))
+    assert "a_echo" in ToolGraph.from_mcp(folder / "mcp.json").tools

@@ -27,6 +27,10 @@ _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _EDITOR_FOLDERS = (".vscode", ".cursor")
 _MAX_CHARS = 16_000_000
+_NO_SERVER = (
+    "{} configures no MCP server. Expected an object with 'mcpServers' or 'servers', which maps "
+    "each name to a 'command' or a 'url'. Load a catalog of tools with --source or from_url."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +79,8 @@ def read_config(source: ConfigSource) -> tuple[list[ServerConfig], list[Notice]]
             notices.append(Notice(server.location, message))
         by_name[server.name] = server
     enabled = [server for server in by_name.values() if _is_enabled(as_mapping(server.fields))]
+    if not by_name:
+        raise SourceError(_NO_SERVER.format(", ".join(notice.location for notice in notices)))
     if not enabled:
         places = ", ".join(dict.fromkeys(server.location for server in by_name.values()))
         raise SourceError(f"Every server in {places} is disabled. Enable one.")
@@ -103,7 +109,9 @@ def _servers(source: Any, notices: list[Notice]) -> Iterator[ServerConfig]:
         for each in map(as_mapping, listed if isinstance(listed, list) else ())
         if "default" in each
     }
-    for name, fields in _entries(as_mapping(data), root, location).items():
+    if not (entries := _entries(as_mapping(data), root, location)):
+        notices.append(Notice(location, "it lists no server"))
+    for name, fields in entries.items():
         yield ServerConfig(
             server_name(name), location, fields, inputs, workspace, is_in_project, path
         )
@@ -112,14 +120,12 @@ def _servers(source: Any, notices: list[Notice]) -> Iterator[ServerConfig]:
 def _entries(data: Mapping[str, Any], root: Mapping[str, Any], location: str) -> dict[str, Any]:
     groups = (data.get("mcpServers"), root.get("servers"))
     entries = {name: fields for group in groups for name, fields in as_mapping(group).items()}
-    if not entries and all({"command", "url"} & as_mapping(each).keys() for each in data.values()):
+    if any(isinstance(group, Mapping) for group in groups):
+        return entries
+    if all({"command", "url"} & as_mapping(each).keys() for each in data.values()):
         entries = dict(data)  # the servers alone, as langchain-mcp-adapters takes them
     if not entries:
-        raise SourceError(
-            f"{location} configures no MCP server. Expected an object with 'mcpServers' or "
-            "'servers', which maps each name to a 'command' or a 'url'. "
-            "Load a catalog of tools with --source or from_url."
-        )
+        raise SourceError(_NO_SERVER.format(location))
     return entries
 
 

@@ -33,17 +33,23 @@ class ServerUnavailableError(GraphifyError):
 class _Session:
     """The life of one child process or HTTP session."""
 
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
-        self.ended = asyncio.Event()
+    def __init__(self, endpoint: Endpoint, timeout: float, mode: str) -> None:
+        self.mode, self.ended = mode, asyncio.Event()
         self.transport = Transport(endpoint, self.ended.set)
         self.scope = anyio.CancelScope(deadline=anyio.current_time() + timeout)
         self.settled = asyncio.Event()  # it is ready, or has failed
         self.client: Client | None = None
         self.failure = "the connection is closed."
+        self.calls = 0  # in progress
 
     @property
     def is_usable(self) -> bool:
         return not (self.ended.is_set() or self.transport.is_stale)
+
+    def end_if_idle(self) -> None:
+        """End a session that a server has forgotten, once its last call has an answer."""
+        if not (self.calls or self.is_usable):
+            self.ended.set()
 
 
 class Connection:
@@ -68,9 +74,10 @@ class Connection:
         self._running: dict[asyncio.Task[None], _Session] = {}
         self._outdated, self._listing_lock = asyncio.Event(), asyncio.Lock()
         self._is_closed = False
+        self._mode = "auto"  # which asks for the newest protocol before it sends `initialize`
 
-    async def connect(self) -> Client:
-        """Return the open client, starting the server if it is not running.
+    async def connect(self) -> tuple[_Session, Client]:
+        """Return the open session and its client, starting the server if it is not running.
 
         Raises:
             ServerUnavailableError: It cannot be started, or did not list its tools in time.
@@ -80,15 +87,17 @@ class Connection:
         session = self._session
         if session is None or not session.is_usable:
             if session:
-                session.scope.cancel()
-            session = self._session = _Session(self.endpoint, self._timeout)
+                session.end_if_idle()
+            session = self._session = _Session(self.endpoint, self._timeout, self._mode)
             task = asyncio.create_task(self._run(session))
             self._running[task] = session
             task.add_done_callback(self._running.pop)
         await session.settled.wait()
-        if session.client is None:
-            raise ServerUnavailableError(session.failure)
-        return session.client
+        if session.client:
+            return session, session.client
+        if session.mode != self._mode:
+            return await self.connect()
+        raise ServerUnavailableError(session.failure)
 
     async def call(
         self, name: str, arguments: Mapping[str, Any], timeout: float, progress: ProgressFnT | None
@@ -114,21 +123,30 @@ class Connection:
     async def _call(
         self, name: str, arguments: Mapping[str, Any], timeout: float, progress: ProgressFnT | None
     ) -> types.CallToolResult:
-        client = await self.connect()
+        session, client = await self.connect()
         if (own_name := self.listing.own_names.get(name)) is None:
             raise ServerUnavailableError("it no longer has this tool.")
+        session.calls += 1
         try:
             result = await client.call_tool(own_name, dict(arguments), timeout, progress)
         except RequestTimeoutError:
             reason = f"it gave no answer in {timeout:g} seconds. The call may still be running."
             raise ServerUnavailableError(reason) from None
         except ConnectionClosedError:
+            session.ended.set()  # closing it can take a while, and no call should wait for that
             reason = "the connection was lost, and the call may or may not have run."
             raise ServerUnavailableError(f"{reason} The next call connects again.") from None
-        except MCPError:
+        except MCPError as error:
+            # The SDK reports an HTTP error with no message of the server's as an internal error.
+            if error.code == types.INTERNAL_ERROR and (refusal := session.transport.refusal()):
+                raise ServerUnavailableError(refusal) from None
             raise
         except Exception as error:  # noqa: BLE001 - whatever one server does, the others go on
-            raise ServerUnavailableError(f"its reply cannot be used ({_kind(error)}).") from None
+            reason = f"the arguments or its reply are not valid MCP ({_kind(error)})."
+            raise ServerUnavailableError(reason) from None
+        finally:
+            session.calls -= 1
+            session.end_if_idle()
         await self._refresh(client)  # a call can change the list, which the next step then needs
         return result
 
@@ -140,6 +158,7 @@ class Connection:
         client = Client(
             session.transport.open(),
             message_handler=self._note_message,
+            mode=session.mode,
             cache=None,
             validate_tool_results=False,  # results are passed on as they are
         )
@@ -159,6 +178,9 @@ class Connection:
         finally:
             if session.client is None and not self._is_closed:
                 session.failure = session.transport.explain(failure)
+                if session.transport.has_exited(failure):
+                    # An older server may exit on any request that comes before `initialize`.
+                    self._mode = "legacy"
             session.ended.set()
             session.settled.set()
 

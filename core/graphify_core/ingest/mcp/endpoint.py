@@ -103,16 +103,19 @@ def _environment(
 def _command(
     server: ServerConfig, fields: Mapping[str, Any], variables: Variables, env: dict[str, str]
 ) -> Command:
-    program = variables.expand(_text(fields.get("command", ""), "command"), env).strip()
+    line = _text(fields.get("command", ""), "command").strip()
+    program = variables.expand(line, env).strip()
     args = [variables.expand(each, env) for each in _texts(fields, "args")]
     if not program:
         raise SourceError("it has no 'command'.")
     # Cursor takes a whole command line as the command.
     if " " in program and not args and not shutil.which(_expand_home(program)):
         try:
-            program, *args = shlex.split(program, posix=os.name != "nt")
+            parts = shlex.split(line if " " in line else program, posix=os.name != "nt")
         except ValueError:
             raise SourceError("its 'command' has an unclosed quote.") from None
+        # A variable's value may hold spaces of its own, so the line is split first.
+        program, *args = (variables.expand(p, env) for p in parts) if " " in line else parts
     cwd = None
     if (folder := _text(fields.get("cwd", ""), "cwd")) or server.is_in_project:
         place = server.workspace / _expand_home(variables.expand(folder, env))

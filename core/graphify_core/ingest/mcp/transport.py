@@ -113,17 +113,26 @@ class Transport:
         with os.fdopen(write_end, "w") as pipe:
             yield pipe
 
-    def explain(self, error: BaseException) -> str:
-        """Say why the server could not be used, without any of its secrets."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+    def has_exited(self, error: BaseException) -> bool:
+        """Say whether an error means that the server's process has ended."""
+        is_process = isinstance(self._endpoint.target, Command)
+        return is_process and isinstance(_first(error), ConnectionClosedError)
+
+    def refusal(self) -> str:
+        """Describe the last HTTP response if it was an error, and else return an empty string."""
         if self._status in _UNAUTHORIZED:
             return (
                 f"it refused the request (HTTP {self._status}). "
                 "Give it a valid token in 'headers'; OAuth is not supported."
             )
-        if self._status:
-            return f"it answered HTTP {self._status}. Check its 'url' and 'type'."
+        return f"it answered HTTP {self._status}." if self._status else ""
+
+    def explain(self, error: BaseException) -> str:
+        """Say why the server could not be used, without any of its secrets."""
+        if refusal := self.refusal():
+            advice = "" if self._status in _UNAUTHORIZED else " Check its 'url' and 'type'."
+            return refusal + advice
+        error = _first(error)
         mask, target = self._endpoint.secrets.mask, self._endpoint.target
         if isinstance(target, Command) and isinstance(error, FileNotFoundError):
             return f"the command {mask(target.program)!r} was not found. Give its full path."
@@ -133,6 +142,12 @@ class Transport:
         if last := " ".join(mask("".join(self._stderr.copy())).split())[-_LONGEST_REASON:]:
             return f"{reason} Its last output was: {last}"
         return reason
+
+
+def _first(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 def _reason(error: BaseException) -> str:

@@ -7,6 +7,7 @@ from itertools import dropwhile, pairwise, takewhile
 from graphify_core.analysis import grammar
 from graphify_core.analysis.tokenizer import is_plural, singular, words
 from graphify_core.ingest.semantics.wording import PathSegment, Wording
+from graphify_core.ingest.sources.names import without_namespace
 from graphify_core.model.tool import Tool
 
 _NOT_NOUNS = grammar.STOP_WORDS | grammar.SHAPE_WORDS | grammar.MODIFIERS | grammar.NOT_RESOURCES
@@ -155,7 +156,7 @@ def path_module(wording: Wording) -> str:
 def module(tool: Tool, wording: Wording) -> str:
     """Return the area of the catalog that a tool is in: its tag, path, server or namespace."""
     hints = tool.annotations
-    group = hints.get("server") or hints.get("category")
+    group = without_namespace(tool.server) or hints.get("category")
     namespace = tool.name.rpartition(".")[0]
     stated = tool.tags[0] if tool.tags else group if isinstance(group, str) else ""
     return stated or path_module(wording) or "_".join(words(namespace))

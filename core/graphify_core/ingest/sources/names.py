@@ -13,6 +13,7 @@ from graphify_core.model.tool import Tool
 MAX_NAME_CHARS = 64
 _SAFE = re.compile(rf"[A-Za-z0-9_-]{{1,{MAX_NAME_CHARS}}}")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
+_GENERIC = re.compile(r"(?:mcp|server|api|[\W_])*", re.IGNORECASE)
 _NOT_WORD = re.compile(r"[\W_]+")
 
 
@@ -24,6 +25,16 @@ def slug(*parts: str) -> str:
 def server_prefix(server: str) -> str:
     """Return the prefix of a configured server's tools. With no underscore, no two can clash."""
     return re.sub(r"[\W_]+", "-", server).strip("-")
+
+
+def without_namespace(server: str) -> str:
+    """Return the product's part of a registry name: `trellis` for `io.github.acme/trellis`."""
+    if "/" not in server:
+        return server
+    first, *rest = server.split("/")
+    # In `com.trellis/mcp` only the domain names the product.
+    steps = [first.rpartition(".")[2], *rest]
+    return next((step for step in reversed(steps) if not _GENERIC.fullmatch(step)), server)
 
 
 def digest(text: str) -> str:
