@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import ensure_config
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
@@ -25,18 +26,47 @@ from graphify_core.graph import ToolGraph
 # What the model is given, and what only the application is.
 _Output = tuple[str | list[dict[str, Any]], dict[str, Any] | None]
 
+# The providers that take an image or a PDF from a tool, as LangChain's messages name them.
+_MEDIA_PROVIDERS = ("anthropic", "google_genai", "google_vertexai")
+# The key in a run's config of LangGraph's function that reads the state. An injected `ToolRuntime`
+# would need LangGraph to be installed, and would take the place of an operation's argument.
+_READ_STATE = "__pregel_read"
+
 
 class _OperationTool(BaseTool):
     """A `StructuredTool` would take an argument named `config` for its own."""
 
     # Private, so that no trace or repr reaches the client.
     _runner: Runner = PrivateAttr()
+    _media: bool | None = PrivateAttr(None)
 
     def _run(self, /, **arguments: Any) -> _Output:
-        return _output(self._runner.run(arguments, _context()))
+        return _output(self._runner.run(arguments, _context(), media=self._gives_media()))
 
     async def _arun(self, /, **arguments: Any) -> _Output:
-        return _output(await self._runner.arun(arguments, _context()))
+        return _output(await self._runner.arun(arguments, _context(), media=self._gives_media()))
+
+    def _gives_media(self) -> bool:
+        return _takes_media(_calling_message()) if self._media is None else self._media
+
+
+def _calling_message() -> AIMessage | None:
+    """Return the message that made the call, if the run has a state with `messages`."""
+    try:
+        messages = ensure_config()["configurable"][_READ_STATE]("messages")
+    except KeyError:
+        return None
+    found = reversed(messages) if isinstance(messages, list) else ()
+    return next((each for each in found if isinstance(each, AIMessage) and each.tool_calls), None)
+
+
+def _takes_media(message: AIMessage | None) -> bool:
+    """Tell whether a message names no provider, or one that takes files from a tool."""
+    metadata = message.response_metadata if message else {}
+    provider = metadata.get("model_provider")
+    if provider == "openai":  # the Responses API does, and chat completions do not
+        return metadata.get("object") == "response" or str(metadata.get("id")).startswith("resp_")
+    return not provider or provider in _MEDIA_PROVIDERS
 
 
 def _context() -> Any:
@@ -67,7 +97,7 @@ def _block(file: File) -> dict[str, Any]:
     return {"type": "file", **data, "extras": {"filename": file.name}}
 
 
-def _tool(runner: Runner) -> BaseTool:
+def _tool(runner: Runner, media: bool | None) -> BaseTool:
     tool = _OperationTool(
         name=runner.tool.safe_name,
         description=runner.description,
@@ -75,7 +105,7 @@ def _tool(runner: Runner) -> BaseTool:
         handle_tool_error=True,
         response_format="content_and_artifact",
     )
-    tool._runner = runner
+    tool._runner, tool._media = runner, media
     return tool
 
 
@@ -92,7 +122,7 @@ def openapi_tools(
     files: Files | None = None,
     clients: Mapping[str, Client] | None = None,
     reshape: Reshape | None = None,
-    media: bool = True,
+    media: bool | None = None,
 ) -> list[BaseTool]:
     """Return a tool for each operation, under its safe name, that sends through your client.
 
@@ -116,8 +146,8 @@ def openapi_tools(
         clients: A client for each further server that operations name, by that server's URL.
         reshape: A function of the `Tool` and a successful `httpx.Response`. It returns the text or
             JSON data to show instead, or `None` to leave the reply alone.
-        media: Return images and PDFs as content blocks. Turn it off for OpenAI's chat completions,
-            which take only text from a tool.
+        media: Whether the model is given images and PDFs as content blocks. By default it is,
+            unless the call comes from a provider that is not known to take them from a tool.
 
     Raises:
         ArgumentError: An argument is wrong, or the graph has no operations.
@@ -138,6 +168,6 @@ def openapi_tools(
         files=files,
         clients={} if clients is None else clients,
         reshape=reshape,
-        media=media,
+        media=True if media is None else media,
     )
-    return [_tool(runner) for runner in runners]
+    return [_tool(runner, media) for runner in runners]

@@ -98,12 +98,15 @@ class Runner:
         """
         return dict(json.loads(json.dumps(self._signature.schema())))
 
-    def run(self, arguments: Mapping[str, Any], context: Any = None) -> Result:
+    def run(
+        self, arguments: Mapping[str, Any], context: Any = None, *, media: bool = True
+    ) -> Result:
         """Send the request and read the response.
 
         Args:
             arguments: What the model wrote.
             context: The run's context, which the application's functions are given.
+            media: Whether the model that made this call can be given an image or a PDF.
 
         Raises:
             ArgumentError: The client, or one of the application's functions, is async.
@@ -113,28 +116,30 @@ class Runner:
                 f"{self.tool.safe_name} has an httpx.AsyncClient, so it must be awaited. "
                 "An httpx.Client serves both sync and async calls."
             )
-        needs_files = bool(self._signature.files)
-        return self._run(arguments, caller_of(self._options, context, needs_files=needs_files))
+        caller = caller_of(self._options, context, needs_files=bool(self._signature.files))
+        return self._run(arguments, caller, media)
 
-    async def arun(self, arguments: Mapping[str, Any], context: Any = None) -> Result:
+    async def arun(
+        self, arguments: Mapping[str, Any], context: Any = None, *, media: bool = True
+    ) -> Result:
         """The async form of `run`. A sync client is run in a worker thread."""
         caller = await acaller_of(self._options, context, needs_files=bool(self._signature.files))
         if isinstance(self._client, httpx.Client):
-            return await asyncio.to_thread(self._run, arguments, caller)
+            return await asyncio.to_thread(self._run, arguments, caller, media)
         try:
             call = self._prepare(arguments, caller)
             content = await self._exchange(call).arun()
         except _FAILURES as error:
             return failure(error)
-        return await asyncio.to_thread(self._result, call, content)
+        return await asyncio.to_thread(self._result, call, content, media)
 
-    def _run(self, arguments: Mapping[str, Any], caller: Caller) -> Result:
+    def _run(self, arguments: Mapping[str, Any], caller: Caller, media: bool) -> Result:
         try:
             call = self._prepare(arguments, caller)
             content = self._exchange(call).run()
         except _FAILURES as error:
             return failure(error)
-        return self._result(call, content)
+        return self._result(call, content, media)
 
     def _prepare(self, arguments: Mapping[str, Any], caller: Caller) -> _Call:
         client = self._client
@@ -163,11 +168,11 @@ class Runner:
 
         return Exchange(call.client, call.request, wanted)
 
-    def _result(self, call: _Call, content: Content) -> Result:
+    def _result(self, call: _Call, content: Content, media: bool) -> Result:
         options, response = self._options, content.response
         reply = Reply(content, call.secrets(response), call.paging, options.max_chars)
         reshaped = reply.reshaped(options.reshape, self.tool) if options.reshape else None
-        return reshaped or reply.result(media=options.media, hint=self._hint(response))
+        return reshaped or reply.result(media=options.media and media, hint=self._hint(response))
 
     def _hint(self, response: httpx.Response) -> str:
         base_path = self._operation.base_path

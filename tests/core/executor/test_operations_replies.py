@@ -9,13 +9,19 @@ import threading
 import tracemalloc
 import zlib
 from contextlib import contextmanager, suppress
+from typing import TypedDict
 
 import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_openai import ChatOpenAI
+from langgraph.graph import StateGraph
 from mock_api import Api, parameter
-from obedient_agents import LangChainConversation, LlamaIndexConversation
+from obedient_agents import ChatModel, LangChainConversation, LlamaIndexConversation
 
 from graphify_core.executor.replies.content import MAX_BODY_BYTES
 from graphify_integrations import langchain, llama_index
@@ -199,6 +205,68 @@ def test_a_file_that_a_model_cannot_read_goes_to_the_application(content, media)
     output = llama_index.openapi_tools(api.graph, api.client, media=media)[0].call()
     assert [block.block_type for block in output.blocks] == ["text"]
     assert base64.b64encode(content) in output.raw_output.model_dump().values()
+
+
+class CallsOnce(ChatModel):
+    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
+        calls = [] if messages[1:] else [{"name": "op", "args": {}, "id": "1"}]
+        reply = AIMessage("", tool_calls=calls, response_metadata=self.conversation)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+@pytest.mark.parametrize(
+    ("provider", "media", "is_shown"),
+    [
+        ("anthropic", None, True),
+        ("google_genai", None, True),
+        ("ollama", None, False),
+        ("ollama", True, True),
+        ("anthropic", False, False),
+    ],
+)
+async def test_langchain_gives_an_image_to_a_provider_that_takes_it(provider, media, is_shown):
+    api = answering(content=PNG)
+    tools = langchain.openapi_tools(api.graph, api.client, media=media)
+    agent = create_agent(CallsOnce(conversation={"model_provider": provider}), tools)
+    message = (await agent.ainvoke({"messages": ["go"]}))["messages"][2]
+    assert (isinstance(message.content, list), message.artifact is None) == (is_shown, is_shown)
+
+
+@pytest.mark.parametrize("responses", [False, True])
+def test_only_openais_responses_api_is_sent_an_image(responses):
+    sent = []
+
+    def openai(request):
+        sent.append(request.content.decode())
+        function = {"name": "op", "arguments": "{}"}
+        calls = [] if sent[1:] else [{"id": "1", "type": "function", "function": function}]
+        if responses:
+            output = [{"type": "function_call", "call_id": "1", **function} for _ in calls]
+            return httpx.Response(200, json={"id": "resp_1", "output": output})
+        message = {"role": "assistant", "content": "", "tool_calls": calls}
+        return httpx.Response(200, json={"id": "chatcmpl-1", "choices": [{"message": message}]})
+
+    model = ChatOpenAI(
+        model="gpt-4o",
+        api_key="none",
+        base_url="http://127.0.0.1:9/v1",
+        http_client=httpx.Client(transport=httpx.MockTransport(openai)),
+        use_responses_api=responses,
+    )
+    api = answering(content=PNG)
+    create_agent(model, langchain.openapi_tools(api.graph, api.client)).invoke({"messages": ["go"]})
+    assert ("data:image/png;base64" in sent[1]) == responses
+
+
+def test_a_graph_without_messages_is_given_the_image():
+    class State(TypedDict):
+        reply: list
+
+    api = answering(content=PNG)
+    (tool,) = langchain.openapi_tools(api.graph, api.client)
+    graph = StateGraph(State).add_node("call", lambda _: {"reply": tool.invoke({})})
+    state = graph.set_entry_point("call").compile().invoke({"reply": []})
+    assert state["reply"][1]["type"] == "image"
 
 
 @contextmanager
