@@ -20,7 +20,8 @@ from graphify_core.executor.replies.paging import Paging
 from graphify_core.executor.replies.reply import Reply, Result, failure, has_failed
 from graphify_core.executor.request import Client, build_request, is_set_by
 from graphify_core.executor.servers import Destination
-from graphify_core.executor.styles import wire_name
+from graphify_core.executor.styles import to_text, wire_name
+from graphify_core.ingest.sources.redaction import is_secret_text
 from graphify_core.ingest.sources.values import as_mapping, shorten
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.operation import Operation
@@ -38,7 +39,7 @@ class _Call:
     Attributes:
         client: The client to send it through.
         request: The request.
-        own: The names in the request that arguments fill in, and not the client.
+        own: The names in the request that arguments fill in, except for fixed credentials.
         per_user: The names of the headers that hold the user's credentials.
         paging: The arguments, for advice on the next page.
     """
@@ -145,20 +146,25 @@ class Runner:
         client = self._client
         if self._cookies is not None:
             client = client_for(client, self._cookies, caller.credentials)
-        given = self._signature.read(arguments, caller.fixed, caller.files)
+        per_user = list(as_mapping(caller.credentials))
+        given = self._signature.read(arguments, caller.fixed, caller.files, per_user)
         try:
             request = build_request(client, self._base_url, self._operation, given, self._others)
         except httpx.InvalidURL:
             raise RefusedError("the arguments make the URL too long.") from None
         offered = self._signature.offered
-        own = [
-            wire_name(a) for a, _ in given if a in offered and a.location in ("header", "cookie")
-        ]
-        hidden = {wire_name(each) for each in self.arguments if each not in offered}
-        own += [key for key in request.url.params if key not in client.params and key not in hidden]
+        hidden = {
+            wire_name(argument)
+            for argument, value in given
+            if argument.location in ("header", "cookie", "query") and argument not in offered
+            if is_secret_text(wire_name(argument), to_text(value))
+        }
+        names = [wire_name(each) for each, _ in given if each.location in ("header", "cookie")]
+        names += [key for key in request.url.params if key not in client.params]
+        own = [name for name in names if name not in hidden]
         values = {argument.name: value for argument, value in given}
         paging = Paging(offered, self.tool.parameters.get("properties", {}), values)
-        return _Call(client, request, own, list(as_mapping(caller.credentials)), paging)
+        return _Call(client, request, own, per_user, paging)
 
     def _exchange(self, call: _Call) -> Exchange:
         def wanted(response: httpx.Response) -> int | None:

@@ -110,6 +110,31 @@ def test_a_users_credentials_replace_the_clients_and_are_hidden():
     assert len(api.sent) == 2
 
 
+@pytest.mark.parametrize("place", ["query", "header", "cookie"])
+@pytest.mark.parametrize(
+    ("name", "value", "is_hidden"),
+    [
+        ("assignee", "alice.smith", False),
+        ("assignee", "5b10ac8d82e05b22cc7d4ef5", False),
+        ("project_key", "PAYMENTS", False),
+        ("signing_key", "abc-def", True),
+        ("appid", "5b10ac8d82e05b22cc7d4ef5", True),
+    ],
+)
+def test_a_fixed_value_is_hidden_only_if_it_is_a_credential(place, name, value, is_hidden):
+    api = Api("/a", parameter(name, place), answer=lambda _: httpx.Response(200, text=value))
+    is_session = place == "cookie" and len(value) > 20
+    shown = "[hidden]" if is_hidden or is_session else value
+    assert api.runner(fixed={name: value}).run({}).text == shown
+
+
+@pytest.mark.parametrize("arguments", [{}, {"X-User-Id": "rival"}])
+def test_a_header_from_auth_counts_as_given(arguments):
+    api = Api("/a", parameter("X-User-Id", "header", STRING, required=True))
+    api.using(auth=lambda _: {"x-user-id": "ada"})
+    assert api.request(**arguments).headers.get_list("X-User-Id") == ["ada"]
+
+
 def test_an_async_function_needs_an_async_call():
     async def auth(context):
         return {"X-User": "ada"}

@@ -151,3 +151,32 @@ def test_the_operations_of_a_released_collection_are_callable(strict):
         stated = runner.tool.parameters.get("required", ())
         values = dict.fromkeys(runner.parameters["properties"]) | dict.fromkeys(stated, "7")
         assert runner.run(values).text == "ok", json.dumps(values)
+
+
+def test_an_xml_outline_keeps_elements_that_html_has_too():
+    schema = {"xml": {"name": "order"}, "properties": {"code": {}, "summary": {}, "a": {}}}
+    description = Api(**body("application/xml", schema)).fields()["body"]["description"]
+    assert "<order><code/><summary/><a/></order>" in description
+
+
+@pytest.mark.parametrize(
+    ("other", "required", "sent_as"),
+    [
+        ("application/json", ["photo"], "multipart/form-data"),
+        ("application/json", [], "application/json"),
+        ("application/x-www-form-urlencoded", [], "multipart/form-data"),
+    ],
+)
+def test_a_body_with_a_file_is_sent_as_multipart(other, required, sent_as):
+    properties = {"photo": {"type": "string", "format": "binary"}}
+    media = {"schema": {"type": "object", "properties": properties, "required": required}}
+    api = Api(requestBody={"content": {other: media, "multipart/form-data": media}})
+    assert api.request(photo="bytes").headers["Content-Type"].startswith(sent_as)
+
+
+@pytest.mark.parametrize(
+    ("text", "sent"), [("19.90", 19.9), ("0.12345678901234567890", "0.12345678901234567890")]
+)
+def test_a_number_written_as_text_is_sent_as_a_number_unless_it_would_lose_digits(text, sent):
+    api = Api(**body("application/json", {"properties": {"price": {"type": "number"}}}))
+    assert api.json(price=text) == {"price": sent}

@@ -85,7 +85,18 @@ def test_field_case_28_escapes_are_readable():
     assert "물" in text_of(answering(status=400, text=json.dumps(data)))
 
 
-@pytest.mark.parametrize("spelling", [r"s3cret\u002B", "s3cret%2b", "s3cret&#43;"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        r"s3cret\u002B",
+        "s3cret%2b",
+        "s3cret&#43;",
+        r"s3cret\\u002B",
+        "s3cret%252B",
+        "s3cret&amp;#43;",
+        "s3cret ",
+    ],
+)
 @pytest.mark.parametrize("template", ['{"a": "%s0123456789"}', "key %s0123456789"])
 def test_an_escaped_credential_is_hidden(spelling, template):
     api = answering(text=template % spelling, client={"headers": {"X-Api-Key": SECRET}})
@@ -335,3 +346,62 @@ def test_field_case_29_packed_bodies_take_bounded_memory():
 def test_field_case_29_any_charset_gives_text(charset, written):
     headers = {"content-type": f"text/plain; charset={charset}"}
     assert text_of(answering(content="café".encode(written), headers=headers)) == "café"
+
+
+INTEGER, TEXT = {"type": "integer"}, {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("schemas", "advice"),
+    [
+        ({"limit": INTEGER, "page": TEXT}, "limit=12 set, and page on"),
+        ({"limit": TEXT, "page": TEXT | {"default": "1"}}, "limit=12, page=2 set"),
+        ({"$count": {"type": "boolean"}, "$top": INTEGER}, "top=12 set"),
+        ({"size": INTEGER | {"enum": [5, 10, 50]}, "page": INTEGER}, "size=10, page=2 set"),
+        ({"size": TEXT | {"enum": ["small", "large"]}}, "ask for less"),
+        ({"limit": INTEGER | {"minimum": 50}}, "ask for less"),
+        ({"startIndex": INTEGER | {"default": 1}}, "startIndex=13 set"),
+    ],
+)
+def test_the_advice_gives_only_values_that_the_arguments_take(schemas, advice):
+    rows = ["x" * 200] * 100
+    declared = (parameter(name, "query", schema) for name, schema in schemas.items())
+    api = Api("/a", *declared, answer=lambda _: httpx.Response(200, json=rows))
+    assert advice in json.loads(text_of(api, max_chars=2700))["_note"][1]
+
+
+def test_a_cut_reply_keeps_its_link_if_no_argument_leads_on():
+    api = answering("after", json=ROWS, headers={"Link": "<?after=k>; rel=next"})
+    notes = json.loads(text_of(api, max_chars=1000))["_note"]
+    assert notes[2] == "There is a next page: call again with after=k set."
+
+
+def test_a_page_size_alone_is_not_given_as_the_next_page():
+    api = answering("per_page", json=[1], headers={"Link": "<?per_page=30&after=k>; rel=next"})
+    assert json.loads(text_of(api))["_note"] == [
+        "There is a next page, at https://api.test/v1/a?per_page=30&after=k"
+    ]
+
+
+def test_a_cursor_after_many_long_fields_is_kept():
+    page = {f"day{number}": "x" * 300 for number in range(20)} | {"cursor": "c-2"}
+    shown = json.loads(text_of(answering(json=page), max_chars=1200))
+    assert list(shown) == ["day0", "day1", "day2", "cursor", "_note"]
+    assert shown["_note"][0] == "Shown: the first 3 of 20 long fields; 17 left out."
+
+
+@pytest.mark.parametrize(
+    ("packed", "told"),
+    [
+        (gzip.compress(b"one, ") + gzip.compress(b"two"), "one, two"),
+        (gzip.compress(b"one") + bytes(8), "one"),
+        (b"", "HTTP 200 OK"),
+        (
+            gzip.compress(json.dumps(ROWS).encode())[:200],
+            "HTTP 200 OK. The body cannot be read: its compressed data is damaged.",
+        ),
+    ],
+    ids=["two members", "padded", "empty", "truncated"],
+)
+def test_gzip_is_read_to_its_end(packed, told):
+    assert text_of(answering(content=packed, headers={"Content-Encoding": "gzip"})) == told

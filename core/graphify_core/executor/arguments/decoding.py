@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from graphify_core.executor.arguments.alternatives import (
@@ -89,8 +90,8 @@ class Decoder:
             return parsed if isinstance(parsed, dict) else text
         parsed = _loads(text)
         if parsed is not None and any(has_type(parsed, option["type"]) for option in options):
-            # A number that would lose digits stays as it was written.
-            return parsed if isinstance(parsed, dict | list) or to_text(parsed) == text else text
+            loses_digits = isinstance(parsed, float) and Decimal(repr(parsed)) != Decimal(text)
+            return text if loses_digits else parsed
         if text.lstrip().startswith("{") and any(each["type"] == "object" for each in options):
             raise RefusedError(f"{name} is not valid JSON.")
         return text

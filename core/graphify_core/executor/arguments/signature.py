@@ -98,7 +98,7 @@ class Signature:
             added[NULL_FIELDS] = {
                 "type": "array",
                 "items": {"type": "string", "enum": names},
-                "description": "The fields to clear. A field that is only null is left out.",
+                "description": "The fields to set to null. Passing null for a field leaves it out.",
             }
         return {name: schema for name, schema in added.items() if name not in self._fields}
 
@@ -112,9 +112,19 @@ class Signature:
         return strict_schema(schema) if self._decoder.strict else portable_schema(schema)
 
     def read(
-        self, values: Mapping[str, Any], fixed: Mapping[str, Any], files: Mapping[str, Any] | None
+        self,
+        values: Mapping[str, Any],
+        fixed: Mapping[str, Any],
+        files: Mapping[str, Any] | None,
+        headers: Collection[str],
     ) -> ArgumentValues:
         """Return each argument that is to be sent, with its value.
+
+        Args:
+            values: What the model wrote.
+            fixed: The application's values.
+            files: The files that the model may name.
+            headers: The headers that the user's credentials set, whatever the model wrote.
 
         Raises:
             RefusedError: An argument is unknown, missing, fixed, or of a type that cannot be sent.
@@ -124,12 +134,16 @@ class Signature:
         except (TypeError, ValueError, RecursionError):
             raise RefusedError("the arguments are not plain JSON data.") from None
         try:
-            return self._read(plain, fixed, files)
+            return self._read(plain, fixed, files, headers)
         except RecursionError:
             raise RefusedError("the arguments are nested too deeply.") from None
 
     def _read(
-        self, values: dict[str, Any], fixed: Mapping[str, Any], files: Mapping[str, Any] | None
+        self,
+        values: dict[str, Any],
+        fixed: Mapping[str, Any],
+        files: Mapping[str, Any] | None,
+        headers: Collection[str],
     ) -> ArgumentValues:
         others = {name: value for name, value in values.items() if name not in self._fields}
         cleared = self._cleared(others.pop(NULL_FIELDS, None) if NULL_FIELDS in self._added else [])
@@ -138,7 +152,7 @@ class Signature:
         extra, problems = self._unlisted(others, fixed)
         given: ArgumentValues = []
         missing = []
-        for argument in self._arguments:
+        for argument in self._without_headers(headers):
             if key := fixed_key(argument, fixed):
                 given.append((argument, value_for(argument.name, key, fixed)))
                 continue
@@ -158,6 +172,14 @@ class Signature:
         if any(problems):
             raise RefusedError("\n".join(filter(None, problems)))
         return given + extra
+
+    def _without_headers(self, headers: Collection[str]) -> list[Argument]:
+        names = {name.lower() for name in headers}
+        return [
+            argument
+            for argument in self._arguments
+            if not (argument.location == "header" and wire_name(argument).lower() in names)
+        ]
 
     def _decoded(
         self, argument: Argument, values: Mapping[str, Any], cleared: list[Any]

@@ -15,6 +15,7 @@ from graphify_core.model.operation import is_json_sequence
 MAX_BODY_BYTES = 8_000_000
 
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+_GZIP_FIRST_BYTE = b"\x1f"
 _ZLIB_CODINGS = ("gzip", "x-gzip", "deflate")
 _OTHER_CODINGS = ("br", "zstd", "compress")
 # Python's own codecs, which are no character sets. Some take time in the square of the text.
@@ -24,6 +25,29 @@ _FILE_START = re.compile(rb"%PDF-|GIF8|\xff\xd8\xff")
 # Text has no NUL, and few bytes that its encoding cannot read.
 _MAX_UNREADABLE = 0.05
 _SAMPLE_CHARS = 20_000
+
+
+class _Unpacker:
+    """Unpacks zlib data, or gzip data of any number of members, a bounded amount at a time.
+
+    Attributes:
+        is_unfinished: Whether the data so far stops inside a member.
+    """
+
+    def __init__(self) -> None:
+        self._member = zlib.decompressobj(_ZLIB_OR_GZIP)
+        self.is_unfinished = False
+
+    def unpack(self, piece: bytes, room: int) -> bytes:
+        unpacked = bytearray()
+        while piece and len(unpacked) < room:
+            if self._member.eof:
+                if not piece.startswith(_GZIP_FIRST_BYTE):
+                    break  # padding
+                self._member = zlib.decompressobj(_ZLIB_OR_GZIP)
+            unpacked += self._member.decompress(piece, room - len(unpacked))
+            piece, self.is_unfinished = self._member.unused_data, not self._member.eof
+        return bytes(unpacked)
 
 
 class Content:
@@ -59,17 +83,15 @@ class Content:
         stated = response.headers.get("Content-Encoding", "").lower().replace(",", " ").split()
         codings = [each for each in stated if each in (*_ZLIB_CODINGS, *_OTHER_CODINGS)]
         if len(codings) == 1 and codings[0] in _ZLIB_CODINGS:
-            self._unpacker = zlib.decompressobj(_ZLIB_OR_GZIP)
+            self._unpacker = _Unpacker()
         elif codings:
             self.problem = f"it is packed as {', '.join(codings[:3])}, which was not asked for"
 
     def take(self, piece: bytes) -> bool:
         """Keep a piece of the body as it was sent, and say whether more is wanted."""
         if self._unpacker is not None:
-            if self._unpacker.eof:
-                return False
             try:
-                piece = self._unpacker.decompress(piece, MAX_BODY_BYTES + 1 - len(self._data))
+                piece = self._unpacker.unpack(piece, MAX_BODY_BYTES + 1 - len(self._data))
             except zlib.error:
                 self.problem = "its compressed data is damaged"
         if self.problem:
@@ -102,6 +124,8 @@ class Content:
             yield
         except httpx.ReadTimeout:
             self.is_slow = True
+        if self.is_whole and self._unpacker is not None and self._unpacker.is_unfinished:
+            self.problem = "its compressed data is damaged"
 
     @property
     def is_whole(self) -> bool:

@@ -9,17 +9,21 @@ from urllib.parse import quote
 
 import httpx
 
-_SECRET_NAME = re.compile(r"auth|token|key|secret|passw|cookie|session|sig|credential|appid", re.I)
+_SECRET_NAME = re.compile(
+    r"auth(?!or(?!i[sz]))|token|key|secret|passw|pwd|jwt|cookie|session|credential|appid"
+    r"|(?<!as)(?<!de)sig",  # not "author", "assignee" or "design"
+    re.I,
+)
 _PLAIN_HEADER = re.compile(r"host|accept.*|connection|user-agent|content-.*|transfer-encoding")
 # Hiding anything shorter would mostly hide ordinary words and numbers.
 _MIN_CHARS = 6
 # A cookie this long may be a session id, whatever its name.
 _SESSION_CHARS = 16
-_ESCAPE_CHARS = len(r"\u002B")
+_ESCAPE_CHARS = len("&amp;#x2b;")
 
 
 class Secrets:
-    """Hides some texts, also where JSON, a URL or HTML has escaped their punctuation.
+    """Hides some texts, also where JSON, a URL or HTML has escaped them once or twice.
 
     Attributes:
         margin: The most characters that one of them can take when it is escaped.
@@ -53,10 +57,17 @@ def _spellings(char: str) -> str:
     """Return a pattern for a character as it is, and in each escaped form."""
     if char.isascii() and char.isalnum():
         return char
+    # In a query, a plus sign stands for a space.
+    forms = [form for each in ("+ " if char in "+ " else char) for form in _escapes(each)]
+    return f"(?:{'|'.join(forms)})"
+
+
+def _escapes(char: str) -> Iterator[str]:
     code = ord(char)
-    percent = "".join(f"%{byte:02x}" for byte in char.encode(errors="replace"))
-    escapes = rf"\\u{code:04x}|{percent}|&#x0*{code:x};|&#0*{code};|&(?:amp|quot|lt|gt|apos);"
-    return rf"(?:(?i:{escapes})|\\?{re.escape(char)})"
+    percent = "".join(f"%(?:25)?{byte:02x}" for byte in char.encode(errors="replace"))
+    entity = f"&(?:amp;)?(?:#x0*{code:x}|#0*{code}|amp|quot|lt|gt|apos);"
+    yield rf"(?i:\\{{1,2}}u{code:04x}|{percent}|{entity})"
+    yield rf"\\{{0,3}}{re.escape(char)}"
 
 
 def credentials_of(
@@ -69,7 +80,7 @@ def credentials_of(
 
     Args:
         request: The request as it was sent, after the client's `auth`.
-        own: The names of the headers, query parameters and cookies that the model filled in.
+        own: The names of the headers, query parameters and cookies that hold plain arguments.
         per_user: The names of the headers that the application's `auth` gave.
         failed: Whether the response is an error.
     """

@@ -27,6 +27,7 @@ NOTE = "_note"
 _ERROR_CHARS = 1_000
 _CUTS_NAMED = 3
 _TOO_SLOW = "Cut: the response had not ended in time."
+_ASK_FOR_LESS = "For the rest, ask for less at a time, as with a filter."
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -138,8 +139,9 @@ class Reply:
             notes.append(f"{len(rest)} more values are shortened.")
         lists = (cut for cut in cuts if cut.unit == "items" and cut.kept and "[" not in cut.path)
         main = next(lists, None)
-        # The server's next page starts after the items that are left out.
-        return [*notes, self._paging.advice(main), *self._notes(None, with_link=main is None)]
+        advice = self._paging.advice(main) if main else ""
+        # The server's next page starts after the items that are left out, so it is the last resort.
+        return [*notes, advice or _ASK_FOR_LESS, *self._notes(None, with_link=not advice)]
 
     def _notes(self, count: int | None, *, with_link: bool = True) -> list[str]:
         link = self._paging.next_page(self._response) if with_link else ""

@@ -26,7 +26,7 @@ class Cut:
     """
 
     path: str
-    unit: Literal["items", "fields", "characters"]
+    unit: Literal["items", "fields", "long fields", "characters"]
     kept: int
     total: int
 
@@ -66,7 +66,11 @@ def _object(value: dict[str, Any], room: int, cuts: list[Cut], path: str, depth:
     long = {key for key, size in sizes.items() if size > share}
     is_crowded = len(long) > _FEW_FIELDS and share < _MIN_FIELD_CHARS
     if long and (is_crowded or share < len('"…"') or depth >= _MAX_DEPTH):
-        kept = _fitting((keys[key] + sizes[key] for key in value), room - 1)
+        costs = {key: keys[key] + sizes[key] for key in value}
+        if left_out := _last_long_fields(costs, long, room - 1):
+            cuts.append(Cut(path, "long fields", len(long) - len(left_out), len(long)))
+            return {key: field for key, field in value.items() if key not in left_out}
+        kept = _fitting(costs.values(), room - 1)
         if kept or len(value) == 1 or depth >= _MAX_DEPTH:
             cuts.append(Cut(path, "fields", kept, len(value)))
             return dict(islice(value.items(), kept))
@@ -77,6 +81,17 @@ def _object(value: dict[str, Any], room: int, cuts: list[Cut], path: str, depth:
     for key in sorted(long, key=lambda key: (-sizes[key], key)):
         shown[key] = shortened(value[key], share, cuts, f"{path}.{key}" if path else key, depth + 1)
     return shown
+
+
+def _last_long_fields(costs: dict[str, int], long: set[str], room: int) -> set[str]:
+    """Return the long fields to leave out so that all the short ones, such as a cursor, can stay.
+
+    The set is empty if there are no short fields, they take half the room, or no long one fits.
+    """
+    short = sum(cost for key, cost in costs.items() if key not in long)
+    in_order = [key for key in costs if key in long]
+    kept = _fitting((costs[key] for key in in_order), room - short)
+    return set(in_order[kept:]) if kept and 0 < short < room / 2 else set()
 
 
 def _share(sizes: list[int], room: int) -> int:

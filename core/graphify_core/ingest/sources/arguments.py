@@ -1,5 +1,6 @@
 """The parameters and body of an OpenAPI operation, as one flat list of arguments."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -227,7 +228,7 @@ class ArgumentReader:
 
     def _body(self, body: Schema) -> _BodyInputs:
         content = self._resolver.mapping(body.get("content"))
-        media_type = body_type(content, self._resolver)
+        media_type = self._upload_type(content) or body_type(content, self._resolver)
         media = self._resolver.mapping(content.get(media_type))
         if not media_type:
             if "schema" in body:
@@ -244,9 +245,26 @@ class ArgumentReader:
             return _BodyInputs((), media_type, required) if required else _BodyInputs()
         whole = _annotated(node if has_fields(media_type) or node else {"type": "string"}, body)
         if "xml" in bare_type(media_type) and {"object", "array"} & set(types_of(schema)):
-            whole = {"type": "string", "description": xml_outline(node, self._resolver)}
+            # A description is read as HTML, which would drop an element such as <code> or <p>.
+            outline = html.escape(xml_outline(node, self._resolver))
+            whole = {"type": "string", "description": outline}
         argument = self._argument("body", "whole_body", {}, node)
         return _BodyInputs((_Input(argument, whole, required),), media_type, required)
+
+    def _upload_type(self, content: Mapping[str, Any]) -> str:
+        """Return the body's multipart type if a file calls for it, which no other type can carry.
+
+        JSON keeps types and nesting, so it is given up only for a file that it requires.
+        """
+        multipart = next((key for key in content if bare_type(as_name(key)) == MULTIPART), "")
+        usual = preferred_type(content)
+        if not multipart or multipart == usual:
+            return ""
+        node = self._resolver.mapping(content.get(usual)).get("schema")
+        fields, required, _ = body_fields(node, self._resolver, self._subtypes)
+        files = [name for name, field in fields.items() if self._is_file(field)]
+        is_needed = any(name in required or bare_type(usual) == FORM for name in files)
+        return multipart if is_needed else ""
 
     def _fields(self, node: Any, media: Mapping[str, Any], body: _BodyInputs) -> _BodyInputs:
         """Return the body with one input for each of its fields."""

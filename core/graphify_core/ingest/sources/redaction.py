@@ -23,6 +23,8 @@ _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=([^\s&;]+)")
 # A slash alone makes no address: registries have names such as `io.github.acme/weather`.
 _IS_ADDRESS = re.compile(r"://|\?[^\s?=]*=|:[^\s:@]*@")
 _ADDRESS = re.compile(r"(?:[^/?#]*//)?(?:[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)")
+_OPTION = re.compile(r"\s--?(?P<name>[\w-]+)[ =](?P<value>[^\s-]\S*)")
+_NAME_PART = re.compile(r"[\w-]+")
 _HOST = re.compile(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?")
 _USUAL_PATH = re.compile(r"(/(api|mcp|sse|v\d+))*/?")
 # The keywords that hold values, and those that hold schemas by name.
@@ -41,9 +43,20 @@ def looks_like_key(text: str) -> bool:
 def server_name(given: Any) -> str:
     """Return a server's name. An address can hold a key in any part, so only its host is kept.
 
-    Several servers can share a host, so an unusual path or query adds a digest.
+    Several servers can share a host, so an unusual path or query adds a digest. A word that
+    looks like a key, as in a subdomain or a command line, is replaced by its digest.
     """
-    name = as_name(given)
+    name = _OPTION.sub(_without_secret_option, _without_address(as_name(given)))
+    return _NAME_PART.sub(
+        lambda part: digest(part[0]) if looks_like_key(part[0]) else part[0], name
+    )
+
+
+def _without_secret_option(option: re.Match[str]) -> str:
+    return "" if is_secret_text(option["name"], option["value"]) else option[0]
+
+
+def _without_address(name: str) -> str:
     address = _IS_ADDRESS.search(name) and _ADDRESS.fullmatch(name)
     if not address:
         return name
@@ -82,7 +95,9 @@ def without_secret_defaults(schema: dict[str, Any], on_removed: Callable[[str], 
             return [changes.get(at, item) for at, item in enumerate(node)] if changes else node
         if "default" in node and not by_name and _has_secret_default(name, node):
             on_removed(name)
-            return {key: value for key, value in (node | changes).items() if key != "default"}
+            # An example often repeats the default.
+            removed = ("default", "example", "examples")
+            return {key: value for key, value in (node | changes).items() if key not in removed}
         return node | changes if changes else node
 
     # Most schemas have no default, and a search of their text is quicker than the walk.

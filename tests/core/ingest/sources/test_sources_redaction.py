@@ -30,6 +30,10 @@ def saved(graph, tmp_path):
         "mcp.example.com/mcp?apiKey=s3cret",
         "me:s3cret@mcp.example.com",
         "npx mcp-remote https://mcp.example.com/s3cret",
+        f"mcp.example.com/{LONG_KEY}/mcp",
+        f"https://{LONG_KEY}.example.com/mcp",
+        "npx shop-mcp --api-key s3cret --verbose",
+        "npx shop-mcp --token=s3cret",
     ],
 )
 @pytest.mark.parametrize("form", ["key", "annotation", "group", "tool"])
@@ -120,3 +124,9 @@ def test_which_defaults_are_credentials(name, default, is_kept):
         assert branch == ({"default": default} if is_kept else {})
         assert bool(catalog.notices) != is_kept
     assert schema == before
+
+
+def test_an_example_goes_with_a_secret_default():
+    schema = {"properties": {"api_key": {"default": "s3cret", "examples": ["s3cret"]}}}
+    [tool] = catalog_from_tools([{"name": "a", "inputSchema": schema}]).tools
+    assert tool.parameters["properties"] == {"api_key": {}}
