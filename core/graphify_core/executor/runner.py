@@ -20,7 +20,8 @@ from graphify_core.executor.replies.paging import Paging
 from graphify_core.executor.replies.reply import Reply, Result, failure, has_failed
 from graphify_core.executor.request import Client, build_request, is_set_by
 from graphify_core.executor.servers import Destination
-from graphify_core.executor.styles import wire_name
+from graphify_core.executor.styles import to_text, wire_name
+from graphify_core.ingest.sources.redaction import is_secret_text
 from graphify_core.ingest.sources.values import as_mapping, shorten
 from graphify_core.model.errors import ArgumentError
 from graphify_core.model.operation import Operation
@@ -38,7 +39,7 @@ class _Call:
     Attributes:
         client: The client to send it through.
         request: The request.
-        own: The names in the request that arguments fill in, and not the client.
+        own: The names in the request that arguments fill in, except for fixed credentials.
         per_user: The names of the headers that hold the user's credentials.
         paging: The arguments, for advice on the next page.
     """
@@ -98,12 +99,15 @@ class Runner:
         """
         return dict(json.loads(json.dumps(self._signature.schema())))
 
-    def run(self, arguments: Mapping[str, Any], context: Any = None) -> Result:
+    def run(
+        self, arguments: Mapping[str, Any], context: Any = None, *, media: bool = True
+    ) -> Result:
         """Send the request and read the response.
 
         Args:
             arguments: What the model wrote.
             context: The run's context, which the application's functions are given.
+            media: Whether the model that made this call can be given an image or a PDF.
 
         Raises:
             ArgumentError: The client, or one of the application's functions, is async.
@@ -113,47 +117,54 @@ class Runner:
                 f"{self.tool.safe_name} has an httpx.AsyncClient, so it must be awaited. "
                 "An httpx.Client serves both sync and async calls."
             )
-        needs_files = bool(self._signature.files)
-        return self._run(arguments, caller_of(self._options, context, needs_files=needs_files))
+        caller = caller_of(self._options, context, needs_files=bool(self._signature.files))
+        return self._run(arguments, caller, media)
 
-    async def arun(self, arguments: Mapping[str, Any], context: Any = None) -> Result:
+    async def arun(
+        self, arguments: Mapping[str, Any], context: Any = None, *, media: bool = True
+    ) -> Result:
         """The async form of `run`. A sync client is run in a worker thread."""
         caller = await acaller_of(self._options, context, needs_files=bool(self._signature.files))
         if isinstance(self._client, httpx.Client):
-            return await asyncio.to_thread(self._run, arguments, caller)
+            return await asyncio.to_thread(self._run, arguments, caller, media)
         try:
             call = self._prepare(arguments, caller)
             content = await self._exchange(call).arun()
         except _FAILURES as error:
             return failure(error)
-        return await asyncio.to_thread(self._result, call, content)
+        return await asyncio.to_thread(self._result, call, content, media)
 
-    def _run(self, arguments: Mapping[str, Any], caller: Caller) -> Result:
+    def _run(self, arguments: Mapping[str, Any], caller: Caller, media: bool) -> Result:
         try:
             call = self._prepare(arguments, caller)
             content = self._exchange(call).run()
         except _FAILURES as error:
             return failure(error)
-        return self._result(call, content)
+        return self._result(call, content, media)
 
     def _prepare(self, arguments: Mapping[str, Any], caller: Caller) -> _Call:
         client = self._client
         if self._cookies is not None:
             client = client_for(client, self._cookies, caller.credentials)
-        given = self._signature.read(arguments, caller.fixed, caller.files)
+        per_user = list(as_mapping(caller.credentials))
+        given = self._signature.read(arguments, caller.fixed, caller.files, per_user)
         try:
             request = build_request(client, self._base_url, self._operation, given, self._others)
         except httpx.InvalidURL:
             raise RefusedError("the arguments make the URL too long.") from None
         offered = self._signature.offered
-        own = [
-            wire_name(a) for a, _ in given if a in offered and a.location in ("header", "cookie")
-        ]
-        hidden = {wire_name(each) for each in self.arguments if each not in offered}
-        own += [key for key in request.url.params if key not in client.params and key not in hidden]
+        hidden = {
+            wire_name(argument)
+            for argument, value in given
+            if argument.location in ("header", "cookie", "query") and argument not in offered
+            if is_secret_text(wire_name(argument), to_text(value))
+        }
+        names = [wire_name(each) for each, _ in given if each.location in ("header", "cookie")]
+        names += [key for key in request.url.params if key not in client.params]
+        own = [name for name in names if name not in hidden]
         values = {argument.name: value for argument, value in given}
         paging = Paging(offered, self.tool.parameters.get("properties", {}), values)
-        return _Call(client, request, own, list(as_mapping(caller.credentials)), paging)
+        return _Call(client, request, own, per_user, paging)
 
     def _exchange(self, call: _Call) -> Exchange:
         def wanted(response: httpx.Response) -> int | None:
@@ -163,11 +174,11 @@ class Runner:
 
         return Exchange(call.client, call.request, wanted)
 
-    def _result(self, call: _Call, content: Content) -> Result:
+    def _result(self, call: _Call, content: Content, media: bool) -> Result:
         options, response = self._options, content.response
         reply = Reply(content, call.secrets(response), call.paging, options.max_chars)
         reshaped = reply.reshaped(options.reshape, self.tool) if options.reshape else None
-        return reshaped or reply.result(media=options.media, hint=self._hint(response))
+        return reshaped or reply.result(media=options.media and media, hint=self._hint(response))
 
     def _hint(self, response: httpx.Response) -> str:
         base_path = self._operation.base_path

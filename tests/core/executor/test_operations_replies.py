@@ -9,13 +9,19 @@ import threading
 import tracemalloc
 import zlib
 from contextlib import contextmanager, suppress
+from typing import TypedDict
 
 import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_openai import ChatOpenAI
+from langgraph.graph import StateGraph
 from mock_api import Api, parameter
-from obedient_agents import LangChainConversation, LlamaIndexConversation
+from obedient_agents import ChatModel, LangChainConversation, LlamaIndexConversation
 
 from graphify_core.executor.replies.content import MAX_BODY_BYTES
 from graphify_integrations import langchain, llama_index
@@ -79,7 +85,18 @@ def test_field_case_28_escapes_are_readable():
     assert "물" in text_of(answering(status=400, text=json.dumps(data)))
 
 
-@pytest.mark.parametrize("spelling", [r"s3cret\u002B", "s3cret%2b", "s3cret&#43;"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        r"s3cret\u002B",
+        "s3cret%2b",
+        "s3cret&#43;",
+        r"s3cret\\u002B",
+        "s3cret%252B",
+        "s3cret&amp;#43;",
+        "s3cret ",
+    ],
+)
 @pytest.mark.parametrize("template", ['{"a": "%s0123456789"}', "key %s0123456789"])
 def test_an_escaped_credential_is_hidden(spelling, template):
     api = answering(text=template % spelling, client={"headers": {"X-Api-Key": SECRET}})
@@ -201,6 +218,68 @@ def test_a_file_that_a_model_cannot_read_goes_to_the_application(content, media)
     assert base64.b64encode(content) in output.raw_output.model_dump().values()
 
 
+class CallsOnce(ChatModel):
+    def _generate(self, messages, stop=None, run_manager=None, **kwargs):
+        calls = [] if messages[1:] else [{"name": "op", "args": {}, "id": "1"}]
+        reply = AIMessage("", tool_calls=calls, response_metadata=self.conversation)
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+
+@pytest.mark.parametrize(
+    ("provider", "media", "is_shown"),
+    [
+        ("anthropic", None, True),
+        ("google_genai", None, True),
+        ("ollama", None, False),
+        ("ollama", True, True),
+        ("anthropic", False, False),
+    ],
+)
+async def test_langchain_gives_an_image_to_a_provider_that_takes_it(provider, media, is_shown):
+    api = answering(content=PNG)
+    tools = langchain.openapi_tools(api.graph, api.client, media=media)
+    agent = create_agent(CallsOnce(conversation={"model_provider": provider}), tools)
+    message = (await agent.ainvoke({"messages": ["go"]}))["messages"][2]
+    assert (isinstance(message.content, list), message.artifact is None) == (is_shown, is_shown)
+
+
+@pytest.mark.parametrize("responses", [False, True])
+def test_only_openais_responses_api_is_sent_an_image(responses):
+    sent = []
+
+    def openai(request):
+        sent.append(request.content.decode())
+        function = {"name": "op", "arguments": "{}"}
+        calls = [] if sent[1:] else [{"id": "1", "type": "function", "function": function}]
+        if responses:
+            output = [{"type": "function_call", "call_id": "1", **function} for _ in calls]
+            return httpx.Response(200, json={"id": "resp_1", "output": output})
+        message = {"role": "assistant", "content": "", "tool_calls": calls}
+        return httpx.Response(200, json={"id": "chatcmpl-1", "choices": [{"message": message}]})
+
+    model = ChatOpenAI(
+        model="gpt-4o",
+        api_key="none",
+        base_url="http://127.0.0.1:9/v1",
+        http_client=httpx.Client(transport=httpx.MockTransport(openai)),
+        use_responses_api=responses,
+    )
+    api = answering(content=PNG)
+    create_agent(model, langchain.openapi_tools(api.graph, api.client)).invoke({"messages": ["go"]})
+    assert ("data:image/png;base64" in sent[1]) == responses
+
+
+def test_a_graph_without_messages_is_given_the_image():
+    class State(TypedDict):
+        reply: list
+
+    api = answering(content=PNG)
+    (tool,) = langchain.openapi_tools(api.graph, api.client)
+    graph = StateGraph(State).add_node("call", lambda _: {"reply": tool.invoke({})})
+    state = graph.set_entry_point("call").compile().invoke({"reply": []})
+    assert state["reply"][1]["type"] == "image"
+
+
 @contextmanager
 def dripping(start, drip):
     """A server that sends its start, and then one drip after another until the test ends."""
@@ -267,3 +346,62 @@ def test_field_case_29_packed_bodies_take_bounded_memory():
 def test_field_case_29_any_charset_gives_text(charset, written):
     headers = {"content-type": f"text/plain; charset={charset}"}
     assert text_of(answering(content="café".encode(written), headers=headers)) == "café"
+
+
+INTEGER, TEXT = {"type": "integer"}, {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("schemas", "advice"),
+    [
+        ({"limit": INTEGER, "page": TEXT}, "limit=12 set, and page on"),
+        ({"limit": TEXT, "page": TEXT | {"default": "1"}}, "limit=12, page=2 set"),
+        ({"$count": {"type": "boolean"}, "$top": INTEGER}, "top=12 set"),
+        ({"size": INTEGER | {"enum": [5, 10, 50]}, "page": INTEGER}, "size=10, page=2 set"),
+        ({"size": TEXT | {"enum": ["small", "large"]}}, "ask for less"),
+        ({"limit": INTEGER | {"minimum": 50}}, "ask for less"),
+        ({"startIndex": INTEGER | {"default": 1}}, "startIndex=13 set"),
+    ],
+)
+def test_the_advice_gives_only_values_that_the_arguments_take(schemas, advice):
+    rows = ["x" * 200] * 100
+    declared = (parameter(name, "query", schema) for name, schema in schemas.items())
+    api = Api("/a", *declared, answer=lambda _: httpx.Response(200, json=rows))
+    assert advice in json.loads(text_of(api, max_chars=2700))["_note"][1]
+
+
+def test_a_cut_reply_keeps_its_link_if_no_argument_leads_on():
+    api = answering("after", json=ROWS, headers={"Link": "<?after=k>; rel=next"})
+    notes = json.loads(text_of(api, max_chars=1000))["_note"]
+    assert notes[2] == "There is a next page: call again with after=k set."
+
+
+def test_a_page_size_alone_is_not_given_as_the_next_page():
+    api = answering("per_page", json=[1], headers={"Link": "<?per_page=30&after=k>; rel=next"})
+    assert json.loads(text_of(api))["_note"] == [
+        "There is a next page, at https://api.test/v1/a?per_page=30&after=k"
+    ]
+
+
+def test_a_cursor_after_many_long_fields_is_kept():
+    page = {f"day{number}": "x" * 300 for number in range(20)} | {"cursor": "c-2"}
+    shown = json.loads(text_of(answering(json=page), max_chars=1200))
+    assert list(shown) == ["day0", "day1", "day2", "cursor", "_note"]
+    assert shown["_note"][0] == "Shown: the first 3 of 20 long fields; 17 left out."
+
+
+@pytest.mark.parametrize(
+    ("packed", "told"),
+    [
+        (gzip.compress(b"one, ") + gzip.compress(b"two"), "one, two"),
+        (gzip.compress(b"one") + bytes(8), "one"),
+        (b"", "HTTP 200 OK"),
+        (
+            gzip.compress(json.dumps(ROWS).encode())[:200],
+            "HTTP 200 OK. The body cannot be read: its compressed data is damaged.",
+        ),
+    ],
+    ids=["two members", "padded", "empty", "truncated"],
+)
+def test_gzip_is_read_to_its_end(packed, told):
+    assert text_of(answering(content=packed, headers={"Content-Encoding": "gzip"})) == told
