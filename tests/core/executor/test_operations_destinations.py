@@ -12,6 +12,7 @@ from graphify_integrations import ToolGraph
 
 PATCHES = ["application/json-patch+json", "application/merge-patch+json"]
 OBJECT = {"type": "object"}
+FILE = {"type": "string", "format": "binary"}
 ROOT = {"servers": [{"url": "https://shop.test/v1"}]}
 
 
@@ -172,6 +173,26 @@ def test_a_body_with_a_file_is_sent_as_multipart(other, required, sent_as):
     media = {"schema": {"type": "object", "properties": properties, "required": required}}
     api = Api(requestBody={"content": {other: media, "multipart/form-data": media}})
     assert api.request(photo="bytes").headers["Content-Type"].startswith(sent_as)
+
+
+def either(json_fields, parts):
+    types = {"application/json": json_fields, "multipart/form-data": parts}
+    content = {key: {"schema": {"properties": fields}} for key, fields in types.items()}
+    return {"requestBody": {"content": content}}
+
+
+def test_a_file_that_json_lacks_is_sent_as_multipart_when_no_field_is_lost():
+    api = Api(**either({"title": {}}, {"title": {}, "photo": FILE}))
+    request = api.request(title="cat", photo="bytes")
+    assert request.headers["Content-Type"].startswith("multipart/form-data")
+    assert b'name="photo"' in request.read()
+
+
+def test_a_file_that_is_left_out_for_a_field_of_the_json_gives_a_notice():
+    operation = either({"url": {}}, {"photo": FILE})
+    assert Api(**operation).json(url="u") == {"url": "u"}
+    graph = ToolGraph.from_tools({"openapi": "3.1.0", "paths": {"/a": {"post": operation}}})
+    assert "the file 'photo' is left out" in graph.notices[0].message
 
 
 @pytest.mark.parametrize(

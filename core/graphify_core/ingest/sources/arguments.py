@@ -254,17 +254,32 @@ class ArgumentReader:
     def _upload_type(self, content: Mapping[str, Any]) -> str:
         """Return the body's multipart type if a file calls for it, which no other type can carry.
 
-        JSON keeps types and nesting, so it is given up only for a file that it requires.
+        JSON keeps types and nesting, so it is given up only for a file that it requires, or for
+        a file that it lacks when multipart has all its fields too.
         """
         multipart = next((key for key in content if bare_type(as_name(key)) == MULTIPART), "")
         usual = preferred_type(content)
         if not multipart or multipart == usual:
             return ""
-        node = self._resolver.mapping(content.get(usual)).get("schema")
-        fields, required, _ = body_fields(node, self._resolver, self._subtypes)
+        (fields, required, _), (parts, _, _) = (
+            body_fields(
+                self._resolver.mapping(content.get(key)).get("schema"),
+                self._resolver,
+                self._subtypes,
+            )
+            for key in (usual, multipart)
+        )
         files = [name for name, field in fields.items() if self._is_file(field)]
-        is_needed = any(name in required or bare_type(usual) == FORM for name in files)
-        return multipart if is_needed else ""
+        if any(name in required or bare_type(usual) == FORM for name in files):
+            return multipart
+        lacking = [
+            name for name, part in parts.items() if name not in fields and self._is_file(part)
+        ]
+        if lacking and fields and fields.keys() <= parts.keys():
+            return multipart
+        if lacking:
+            self._note(f"the file {lacking[0]!r} is left out, since the body is sent as {usual}")
+        return ""
 
     def _fields(self, node: Any, media: Mapping[str, Any], body: _BodyInputs) -> _BodyInputs:
         """Return the body with one input for each of its fields."""

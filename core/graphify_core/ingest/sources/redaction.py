@@ -23,7 +23,8 @@ _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=([^\s&;]+)")
 # A slash alone makes no address: registries have names such as `io.github.acme/weather`.
 _IS_ADDRESS = re.compile(r"://|\?[^\s?=]*=|:[^\s:@]*@")
 _ADDRESS = re.compile(r"(?:[^/?#]*//)?(?:[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)(?P<query>.*)")
-_OPTION = re.compile(r"\s--?(?P<name>[\w-]+)[ =](?P<value>[^\s-]\S*)")
+# `--api-key VALUE`, `--api-key=VALUE` or `API_KEY=VALUE`, as in a command line.
+_OPTION = re.compile(r"(?:^|\s)(?P<name>-[\w-]+ |[\w-]+=)(?P<value>[^\s-]\S*)")
 _NAME_PART = re.compile(r"[\w-]+")
 _HOST = re.compile(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?")
 _USUAL_PATH = re.compile(r"(/(api|mcp|sse|v\d+))*/?")
@@ -46,14 +47,14 @@ def server_name(given: Any) -> str:
     Several servers can share a host, so an unusual path or query adds a digest. A word that
     looks like a key, as in a subdomain or a command line, is replaced by its digest.
     """
-    name = _OPTION.sub(_without_secret_option, _without_address(as_name(given)))
+    name = _OPTION.sub(_without_secret_option, _without_address(as_name(given))).strip()
     return _NAME_PART.sub(
         lambda part: digest(part[0]) if looks_like_key(part[0]) else part[0], name
     )
 
 
 def _without_secret_option(option: re.Match[str]) -> str:
-    return "" if is_secret_text(option["name"], option["value"]) else option[0]
+    return "" if _holds_secret(option["name"], option["value"]) else option[0]
 
 
 def _without_address(name: str) -> str:

@@ -34,6 +34,9 @@ def saved(graph, tmp_path):
         f"https://{LONG_KEY}.example.com/mcp",
         "npx shop-mcp --api-key s3cret --verbose",
         "npx shop-mcp --token=s3cret",
+        "API_KEY=s3cret shop-mcp",
+        "docker run -e API_KEY=s3cret shop-mcp",
+        "docker run --env=API_KEY=s3cret shop-mcp",
     ],
 )
 @pytest.mark.parametrize("form", ["key", "annotation", "group", "tool"])
