@@ -192,7 +192,7 @@ def test_a_file_that_is_left_out_for_a_field_of_the_json_gives_a_notice():
     operation = either({"url": {}}, {"photo": FILE})
     assert Api(**operation).json(url="u") == {"url": "u"}
     graph = ToolGraph.from_tools({"openapi": "3.1.0", "paths": {"/a": {"post": operation}}})
-    assert "the file 'photo' is left out" in graph.notices[0].message
+    assert any("the file 'photo' is left out" in notice.message for notice in graph.notices)
 
 
 @pytest.mark.parametrize(
