@@ -128,8 +128,12 @@ def _joined(name: str) -> str:
 
 
 def names_of(server: str) -> set[str]:
-    """Return the names for a server: `mcp-google-drive` has `googledrive`, `google` and `drive`."""
+    """Return the names for a server: `mcp-google-drive` has `googledrive`, `google` and `drive`.
+
+    A longer name, such as "Customer Energy Usage Analysis", describes the server. Its words are
+    ordinary ones, so only the whole of it counts.
+    """
     ignored = _NOT_NAMING | grammar.STOP_WORDS
     parts = [word for word in words(without_namespace(server)) if word not in ignored]
-    alone = [word for word in parts if word not in grammar.VERBS]
+    alone = [word for word in parts if word not in grammar.VERBS and len(parts) <= _MOST_WORDS]
     return {"".join(parts), *alone} - {""}

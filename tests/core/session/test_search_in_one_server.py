@@ -67,3 +67,15 @@ def test_a_product_is_found_in_a_longer_server_name(key):
     assert graph.search("create a card in GitHub").hits[0].tool.name == "create_issue"
     found = ToolSession(graph).search("close", server="trellis").tools
     assert {tool.server for tool in found} == {key}
+
+
+def test_one_word_of_a_name_that_describes_a_server_does_not_pick_it():
+    graph = ToolGraph.from_tools(
+        [
+            {"name": "list_meters", "server": "Customer Energy Usage Analysis"},
+            {"name": "get_price", "description": "Get the price of energy.", "server": "market"},
+        ]
+    )
+    index = graph.pipeline.index
+    assert index.scopes.named_by(index.parse("the price of energy").words) == []
+    assert len(index.scopes.named_by(index.parse("the price in Market").words)) == 1
