@@ -169,7 +169,7 @@ def test_an_xml_outline_keeps_elements_that_html_has_too():
     ],
 )
 def test_a_body_with_a_file_is_sent_as_multipart(other, required, sent_as):
-    properties = {"photo": {"type": "string", "format": "binary"}}
+    properties = {"photo": FILE}
     media = {"schema": {"type": "object", "properties": properties, "required": required}}
     api = Api(requestBody={"content": {other: media, "multipart/form-data": media}})
     assert api.request(photo="bytes").headers["Content-Type"].startswith(sent_as)

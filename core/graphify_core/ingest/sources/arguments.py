@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-from graphify_core.ingest.sources.body_fields import body_fields
+from graphify_core.ingest.sources.body_fields import BodyFields, body_fields
 from graphify_core.ingest.sources.keywords import is_open, types_of
 from graphify_core.ingest.sources.media_types import body_type, concrete_types, preferred_type
 from graphify_core.ingest.sources.names import distinct_names, safe_choices
@@ -261,17 +261,11 @@ class ArgumentReader:
         usual = preferred_type(content)
         if not multipart or multipart == usual:
             return ""
-        (fields, required, _), (parts, _, _) = (
-            body_fields(
-                self._resolver.mapping(content.get(key)).get("schema"),
-                self._resolver,
-                self._subtypes,
-            )
-            for key in (usual, multipart)
-        )
+        fields, required, _ = self._fields_of(content.get(usual))
         files = [name for name, field in fields.items() if self._is_file(field)]
         if any(name in required or bare_type(usual) == FORM for name in files):
             return multipart
+        parts, _, _ = self._fields_of(content.get(multipart))
         lacking = [
             name for name, part in parts.items() if name not in fields and self._is_file(part)
         ]
@@ -280,6 +274,11 @@ class ArgumentReader:
         if lacking:
             self._note(f"the file {lacking[0]!r} is left out, since the body is sent as {usual}")
         return ""
+
+    def _fields_of(self, media: Any) -> BodyFields:
+        """Return the fields of the schema that one media type has."""
+        node = self._resolver.mapping(media).get("schema")
+        return body_fields(node, self._resolver, self._subtypes)
 
     def _fields(self, node: Any, media: Mapping[str, Any], body: _BodyInputs) -> _BodyInputs:
         """Return the body with one input for each of its fields."""
