@@ -17,12 +17,21 @@ os.environ["LANGSMITH_ENDPOINT"] = "http://127.0.0.1:9"
 # The sample MCP config starts "python", which must be this environment's.
 os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
 
+# No test reaches a public host, and loading the authorities' certificates is most of the cost of
+# making an HTTP client. A folder of certificates is read only on demand, and this one has none.
+os.environ.pop("SSL_CERT_FILE", None)
+os.environ["SSL_CERT_DIR"] = str(ROOT / "tests")
+
+
+def pytest_configure():
+    # Importing the frameworks makes millions of objects and little garbage.
+    gc.set_threshold(50_000)
+
 
 def pytest_collection_finish():
     """Spare the garbage collector the frameworks and the collected tests, which never go."""
     gc.collect()
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -12,11 +13,24 @@ from llama_index.core.tools import FunctionTool
 from shop import SHOP
 
 
-def make_tool(name, description="", run=None, **fields):
+def _reporting(name):
     def ran(text: str = ""):
         return f"ran {name}"
 
-    return FunctionTool.from_defaults(run or ran, name=name, description=description, **fields)
+    return ran
+
+
+@cache
+def _schema(name):
+    """Return the schema of `_reporting`. Making a pydantic class is most of a tool's cost."""
+    return FunctionTool.from_defaults(_reporting(name), name=name).metadata.fn_schema
+
+
+def make_tool(name, description="", run=None, **fields):
+    if run is None and not fields:
+        fields = {"fn_schema": _schema(name)}
+    run = run or _reporting(name)
+    return FunctionTool.from_defaults(run, name=name, description=description, **fields)
 
 
 def make_tools(catalog=SHOP):

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from combinations import LOADINGS, every_pair
 from one_provider import model_at, replying
 from real_clients import Thread
 from stand_in_provider import call
@@ -65,9 +66,11 @@ def check(catalog, messages, turns, offered, options):
     assert (sum(step.searches for step in steps), replay.unknown_calls) == (len(turns), {})
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
-@pytest.mark.parametrize("loading", ["bind", "dispatch"])
-@pytest.mark.parametrize("adapter", [Middleware, Checkpointed, Runnable, LlamaIndex, Session])
+@every_pair(
+    adapter=[Middleware, Checkpointed, Runnable, LlamaIndex, Session],
+    loading=LOADINGS,
+    options=OPTIONS,
+)
 def test_bind_and_dispatch(adapter, loading, options):
     turns, catalog = conversation(len(options)), ToolCatalog(functions([], LARGER))
     script = Script(*(reply for _, *replies in turns for reply in replies))

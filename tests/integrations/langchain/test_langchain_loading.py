@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from combinations import every_pair
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     ModelFallbackMiddleware,
@@ -41,10 +42,9 @@ def results(request):
     return json.dumps(request.messages[replies[-1] + 1 :])
 
 
-@pytest.mark.parametrize("how", ["invoke", "ainvoke", "stream", "astream"])
-@pytest.mark.parametrize("adapter", ADAPTERS)
-@pytest.mark.parametrize(("api", "loading"), FIXED)
-def test_every_request_extends_the_last(provider, api, loading, adapter, how):
+@every_pair(fixed=FIXED, adapter=ADAPTERS, how=["invoke", "ainvoke", "stream", "astream"])
+def test_every_request_extends_the_last(provider, fixed, adapter, how):
+    api, loading = fixed
     saver = InMemorySaver() if how.startswith("a") else None
     options = {"adapter": adapter, "how": how, "saver": saver, "loading": loading, "top_k": 1}
     thread = Thread(client(api, provider), tools(), **options)

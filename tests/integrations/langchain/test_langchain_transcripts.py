@@ -22,6 +22,11 @@ NAMES = [f"tool_{number}" for number in range(8)]
 pytestmark = pytest.mark.parametrize("channel", [ANTHROPIC, OPENAI, DISPATCH])
 
 
+def text_of(written):
+    """Return every field of the messages. A message's own `repr` is far slower."""
+    return repr([dict(message) for message in written.messages])
+
+
 class Conversation:
     """Each request is written twice: with what was kept, and from nothing."""
 
@@ -49,7 +54,7 @@ class Conversation:
         assert (written, (delivery, notice)) == self.request(Transcripts(), names)
         self.messages.append(AIMessage("Done."))
         self.deliveries.append(delivery)
-        return repr(written.messages)
+        return text_of(written)
 
 
 @pytest.mark.parametrize("is_shared", [True, False])
@@ -82,4 +87,4 @@ def test_only_the_latest_messages_are_read_again(channel, monkeypatch):
     monkeypatch.setattr(transcript, "as_made", lambda given, **_: read.extend(given) or given)
     written, _ = chat.request(chat.kept, NAMES)
     assert read == chat.messages[-3:]
-    assert all(name in repr(written.messages) for name in NAMES)
+    assert all(name in text_of(written) for name in NAMES)
