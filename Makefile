@@ -58,13 +58,13 @@ package: $(DEV)/.ready
 compat: compat-langchain compat-langchain-core compat-llamaindex
 
 compat-langchain: LOWEST = langchain==1.6.0 langchain-mcp-adapters==0.3.2 langchain-tests
-compat-langchain: TESTS = langchain test_mcp_tools.py
+compat-langchain: TESTS = langchain conformance/test_mcp_tools.py
 compat-langchain-core: LOWEST = langchain-core==0.3.86
 compat-langchain-core: TESTS = ../compat
 compat-llamaindex: LOWEST = llama-index-core==0.14.7 llama-index-workflows==2.18.0 \
 	llama-index-observability-otel llama-index-tools-mcp langsmith \
 	llama-index-llms-anthropic 'anthropic<2' llama-index-llms-openai
-compat-llamaindex: TESTS = llama_index test_mcp_tools.py
+compat-llamaindex: TESTS = llama_index conformance/test_mcp_tools.py
 
 compat-%: $(DEMO)/.ready
 	$(DEMO)/bin/uv venv --quiet --clear --python $(DEMO)/bin/python .venv-$@

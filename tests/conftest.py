@@ -9,6 +9,8 @@ from graphify_integrations import ToolGraph
 
 ROOT = Path(__file__).parent.parent
 
+pytest_plugins = ["mcp_fixtures", "source_fixtures"]
+
 # No test may reach a real tracing service, whatever the developer's shell exports.
 for _name in [name for name in os.environ if name.startswith(("LANGSMITH_", "LANGCHAIN_"))]:
     del os.environ[_name]

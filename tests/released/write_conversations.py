@@ -1,7 +1,7 @@
 """How the files in `files/conversations` were written by release 0.1.0 (commit 648ff23).
 
 They are evidence of what that release stored, so never write them again. For a later format, run
-this with that release installed and tests/integrations on the path, and give it a new folder.
+this with that release installed and tests/support on the path, and give it a new folder.
 The replies are the stand-in provider's.
 """
 

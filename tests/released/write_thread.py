@@ -1,6 +1,6 @@
 """How `thread.json` was written by release 0.1.0: a thread with Claude, paused before a call.
 
-Run it with that release installed and tests/integrations on the path, and name the file to write.
+Run it with that release installed and tests/support on the path, and name the file to write.
 """
 
 import json

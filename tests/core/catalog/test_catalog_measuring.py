@@ -1,10 +1,10 @@
 """A catalog with a feedback store, and in place of a graph."""
 
-import sys
 import time
-from pathlib import Path
 
 import pytest
+from scripted_enrichment import Describer, secret_word
+from server_configs import plain
 
 from graphify_core.feedback.recorder import Recorder
 from graphify_core.session.calls import FinishedCall
@@ -24,12 +24,10 @@ from graphify_integrations import (
     why_not,
     why_not_in_run,
 )
-from tests.scripted_enrichment import Describer, secret_word
 
 TOOLS = [{"name": "cancel_order"}, {"name": "list_orders"}, {"name": "track_parcel"}]
 REQUESTS = [{"query": "cancel the order", "relevant": ["cancel_order"]}]
 RUNS = [[("user", "cancel it"), {"role": "assistant", "tool_calls": [{"name": "cancel_order"}]}]]
-SERVER = Path(__file__).parents[2] / "integrations" / "plain_server.py"
 
 
 @pytest.fixture
@@ -68,7 +66,7 @@ def test_promotions_are_followed_without_indexing_again(store, given):
 
 
 def test_promotions_outlast_a_servers_change(store):
-    config = {"mcpServers": {"disk": {"command": sys.executable, "args": ["-S", str(SERVER)]}}}
+    config = {"mcpServers": {"disk": plain()}}
     with ToolCatalog(TOOLS, mcp=config, store=store) as catalog:
         promote(store, catalog)
         catalog.first.entry("disk_echo").given.servers.call("disk_swap_tool", {"add": "fax"})

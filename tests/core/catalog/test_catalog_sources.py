@@ -5,25 +5,22 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import httpx
 import pytest
+from server_configs import plain
 
 from graphify_core.catalog.sources import ServerTool
 from graphify_integrations import ArgumentError, SourceError, ToolCatalog, ToolGraph
 from graphify_integrations.mcp import MCPServers
 
-SERVER = Path(__file__).parents[2] / "integrations" / "plain_server.py"
 DOWN = {"mcpServers": {"down": {"command": sys.executable, "args": ["-S", "-c", "pass"]}}}
 
 pytestmark = pytest.mark.filterwarnings("ignore:Tools were renamed")
 
 
 def disk(*tools):
-    return {
-        "mcpServers": {"disk": {"command": sys.executable, "args": ["-S", str(SERVER), *tools]}}
-    }
+    return {"mcpServers": {"disk": plain(*tools)}}
 
 
 def api(folder, name, *operations):

@@ -2,19 +2,17 @@
 
 import asyncio
 import json
-import sys
 from datetime import date
 from functools import partial
-from pathlib import Path
 
 import httpx
 import pytest
 from pydantic import BaseModel, Field
+from server_configs import plain
 
 from graphify_integrations import ArgumentError, ToolCatalog, ToolGraph, ToolSession
 
-SERVER = Path(__file__).parents[2] / "integrations" / "plain_server.py"
-DISK = {"mcpServers": {"disk": {"command": sys.executable, "args": ["-S", str(SERVER)]}}}
+DISK = {"mcpServers": {"disk": plain()}}
 
 
 @pytest.fixture(params=["run", "arun"])

@@ -1,8 +1,5 @@
 """A rule that names a tool holds, whatever name the model is given for that tool."""
 
-import sys
-from pathlib import Path
-
 import pytest
 from combinations import LOADINGS, ORDERS, every_pair
 from langchain.agents import create_agent
@@ -10,6 +7,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolCallLimitM
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from scripted_langchain import said
+from server_configs import DEPOT
 from wirings import SOURCES, Script, Use, invoke, langchain_tools, ordered, results
 
 from graphify_integrations import ToolCatalog
@@ -19,7 +17,6 @@ FILES = {"files.delete": "Delete a file.", "files.read": "Read a file."}
 SPELLINGS = ["files.delete", "files_delete"]
 MODES = ["batched", "per_call"]
 THREAD = {"configurable": {"thread_id": "1"}}
-DEPOT = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "depot_server.py")]}
 
 pytestmark = pytest.mark.filterwarnings("ignore:Tools were renamed")
 

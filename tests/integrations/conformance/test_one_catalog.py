@@ -1,11 +1,9 @@
 """One catalog serves every adapter, and the same conversation gets the same tools from each."""
 
-import sys
-from pathlib import Path
-
 import httpx
 import pytest
 from combinations import LOADINGS, every_pair
+from server_configs import DEPOT
 from wirings import (
     ADAPTERS,
     AGENTS,
@@ -26,7 +24,6 @@ from graphify_integrations.llama_index import GraphifyObjectRetriever
 # LlamaIndex's own warnings, about its use of pydantic.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
-DEPOT = {"command": sys.executable, "args": [str(Path(__file__).parents[1] / "depot_server.py")]}
 STOCK = """
 openapi: 3.0.0
 info: {title: Stock, version: "1"}

@@ -1,11 +1,10 @@
 """No adapter keeps an index alive for long after the catalog's graph was replaced."""
 
-import sys
 import time
 import weakref
-from pathlib import Path
 
 import pytest
+from server_configs import plain
 from wirings import ONE_OF_EACH, Script, functions, user
 
 from graphify_integrations import ToolCatalog, ToolGraph
@@ -17,8 +16,7 @@ pytestmark = [
     pytest.mark.parametrize("loading", ["bind", "dispatch"]),
 ]
 
-SERVER = Path(__file__).parents[1] / "plain_server.py"
-DISK = {"command": sys.executable, "args": ["-S", str(SERVER), "extra_0"]}
+DISK = plain("extra_0")
 CHANGES = 40  # more than any cache of graphs holds
 
 

@@ -1,8 +1,6 @@
 """A mistake in the set-up raises an error that says what to do."""
 
 import asyncio
-import sys
-from pathlib import Path
 
 import pytest
 import scripted_llama_index
@@ -14,6 +12,7 @@ from langchain.agents.middleware import (
 )
 from llama_index.core.agent.workflow import FunctionAgent
 from scripted_langchain import Model, calls, make_tool, said, shop_tools
+from server_configs import plain
 
 from graphify_integrations import ArgumentError, GraphifyError, ToolCatalog, ToolSession, why_not
 from graphify_integrations.langchain import (
@@ -25,8 +24,7 @@ from graphify_integrations.langchain import (
 from graphify_integrations.llama_index import GraphifyObjectRetriever
 from graphify_integrations.mcp import MCPServers
 
-SERVER = Path(__file__).parents[1] / "plain_server.py"
-DISK = {"mcpServers": {"disk": {"command": sys.executable, "args": ["-S", str(SERVER)]}}}
+DISK = {"mcpServers": {"disk": plain()}}
 
 pytestmark = pytest.mark.filterwarnings("ignore:Tools were renamed")
 

@@ -3,7 +3,6 @@
 import json
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import httpx
 import pytest
@@ -12,6 +11,7 @@ from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.objects import ObjectIndex, SimpleObjectNodeMapping, SimpleToolNodeMapping
 from llama_index.llms.openai import OpenAI
 from scripted_llama_index import calls, make_tools, outputs, scripted
+from server_configs import DEPOT
 from stand_in_provider import StandInProvider, call
 
 from graphify_integrations import ArgumentError, FeedbackStore, ToolCatalog
@@ -24,8 +24,6 @@ needs_mcp = pytest.mark.skipif(
     not (find_spec("mcp") and find_spec("dotenv")), reason="needs the mcp extra"
 )
 
-TESTS = Path(__file__).parents[1]
-DEPOT = {"command": sys.executable, "args": [str(TESTS / "depot_server.py")]}
 EITHER_KEY = {
     "anyOf": [
         {"type": "object", "properties": {key: {"type": "string"}}, "required": [key]}

@@ -11,10 +11,11 @@ HERE = Path(__file__).parent
 TOKEN = "desk-7f3a9c1e5b"
 TIME = {"command": sys.executable, "args": ["-m", "mcp_server_time", "--local-timezone", "UTC"]}
 GIT = {"command": sys.executable, "args": ["-m", "mcp_server_git"]}
+DEPOT = {"command": sys.executable, "args": [str(HERE / "depot_server.py")]}
 
 
 def plain(*tools, **env):
-    script = str(HERE.parent / "plain_server.py")
+    script = str(HERE / "plain_server.py")
     return {"command": sys.executable, "args": ["-S", script, *tools], "env": env}
 
 

@@ -1,3 +1,5 @@
+"""Fixtures that give a source as a file or at a loopback address."""
+
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

@@ -1,3 +1,5 @@
+"""Fixtures that give MCP servers."""
+
 import json
 import subprocess
 import sys

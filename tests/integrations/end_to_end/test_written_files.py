@@ -15,6 +15,7 @@ from threading import Barrier
 import httpx
 import pytest
 from scripted_enrichment import Describer, secret_word
+from server_configs import plain
 
 from graphify_core.ingest.files import open_log
 from graphify_integrations import (
@@ -30,7 +31,7 @@ from graphify_integrations import (
 )
 from graphify_integrations.cli import main
 
-SERVER = {"command": sys.executable, "args": ["-S", str(Path(__file__).parent / "plain_server.py")]}
+SERVER = plain()
 DOWN = {"command": sys.executable, "args": ["-S", "-c", ""]}
 REQUESTS = [{"query": "take a photo", "relevant": ["a_take_photo"]}]
 CALLS = [{"name": "a_take_photo"}, {"name": "b_echo"}]

@@ -24,6 +24,7 @@ from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.tools import FunctionTool
 from mcp import Client, MCPError
 from scripted_enrichment import Planner
+from server_configs import HERE
 from stand_in_langsmith import LangSmithStandIn
 
 from graphify_integrations import (
@@ -108,7 +109,7 @@ def description():
 
 
 def mcp_config(url):
-    server = str(Path(__file__).with_name("plain_server.py"))
+    server = str(HERE / "plain_server.py")
     env = {
         "API_KEY": key("env"),
         "DATABASE": f"postgresql://me:{key('envurl')}@db.test/shop",

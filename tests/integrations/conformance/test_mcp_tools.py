@@ -3,14 +3,14 @@
 import json
 import sys
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import pytest
+from server_configs import HERE, plain
 
 from graphify_integrations import ToolGraph
 
-SERVER = str(Path(__file__).with_name("depot_server.py"))
-PLAIN = {"command": sys.executable, "args": [str(Path(__file__).with_name("plain_server.py"))]}
+SERVER = str(HERE / "depot_server.py")
+PLAIN = plain()
 REQUEST = "find pallet P7"
 
 
