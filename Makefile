@@ -7,13 +7,18 @@ DEMO := .venv-demo
 DEV := .venv
 BENCH := .venv-bench
 
-.PHONY: demo test lint ranking baseline bench package compat picture reference clean
+.PHONY: demo test test-slow lint ranking baseline bench package compat picture reference clean
 
 demo: $(DEMO)/.ready
 	$(DEMO)/bin/graphify-tools search "find refund-ready orders" --source examples/commerce.yaml --top-k 3 --scores
 
+PYTEST := OMP_NUM_THREADS=1 $(DEV)/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile
+
 test: $(DEV)/.ready
-	OMP_NUM_THREADS=1 $(DEV)/bin/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: $(DEV)/.ready
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(DEV)/.ready
 	$(DEV)/bin/ruff check .

@@ -43,6 +43,7 @@ def bench(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(main, f"--suites suites {line}")
 
 
+@pytest.mark.slow
 def test_parts_run_apart_and_merge(bench, tmp_path):
     assert bench("quality --system bm25s -o peers.json").exit_code == 0
     assert bench("quality selector --system graphify -o ours.json").exit_code == 0
@@ -161,6 +162,7 @@ def test_the_first_turn_is_untimed_and_the_median_of_the_rest_counts(monkeypatch
     assert "".join(order) == "abababab"
 
 
+@pytest.mark.slow
 def test_changing_tools_is_reported_beside_a_build(bench, monkeypatch):
     monkeypatch.setattr(lifecycle, "SIZE", 12)
     result = bench("changes --rounds 1")

@@ -11,6 +11,7 @@ def test_every_operation_of_the_sample_catalog_is_valid(commerce, commerce_path)
     assert check_api(commerce_path) == (len(commerce.tools), [])
 
 
+@pytest.mark.slow
 def test_a_seeded_sample_of_the_real_apis_is_valid(shared):
     results = {name: check_api(path, sample=12) for name, path in real_apis(shared).items()}
     assert sum(count for count, _ in results.values()) >= 100

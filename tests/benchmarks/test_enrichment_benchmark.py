@@ -54,6 +54,7 @@ def test_a_missing_recording_is_an_error(suite, tmp_path):
         recorded.replay(suite, suite.graph(), tmp_path / "o.yaml")
 
 
+@pytest.mark.slow
 def test_the_recordings_cover_their_catalogs(shared):
     suites = {each.name: each for each in (*find_suites(), *find_suites(LABELS))}
     for name in recorded.RECORDED:

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from benchmarks.learning import cost, folds
 from benchmarks.suites import find_suites
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_shared_word_gains_and_a_lone_one_does_not(tmp_path):

@@ -44,6 +44,7 @@ def test_no_run_is_replayed_after_learning_from_its_own_task(folder):
     assert sorted(replayed) == sorted(r.id for r in cut.runs)
 
 
+@pytest.mark.slow
 def test_the_levels_the_control_and_the_costs_are_reported(folder, monkeypatch):
     finds_nothing = systems.Peer("Stand-in", "none", lambda tools: lambda query, k: [])
     for name in ("bm25s", "minilm"):

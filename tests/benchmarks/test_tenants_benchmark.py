@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from benchmarks import tenants
 from benchmarks.suites import find_suites
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_tenant_is_offered_anothers_tool(tmp_path):

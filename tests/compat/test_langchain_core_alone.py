@@ -118,6 +118,7 @@ for name in ("langchain", "langchain.agents", "langchain.agents.middleware"):
 """
 
 
+@pytest.mark.slow
 def test_a_missing_or_old_langchain_is_named():
     command = [sys.executable, "-c", WITHOUT_THE_MIDDLEWARE]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

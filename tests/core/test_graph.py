@@ -126,6 +126,7 @@ def test_the_garbage_collector_stays_on_during_a_build():
     assert states == [True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reopened", [False, True])
 def test_a_replaced_graph_is_freed_at_once(commerce_path, tmp_path, no_collector, reopened):
     def embed(texts):

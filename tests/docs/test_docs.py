@@ -49,6 +49,7 @@ def run_page(text, filename, namespace):
             assert lines(printed.getvalue()) == lines(expected), f"{filename}:{offset}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if any(blocks(page.read_text(encoding="utf-8")))],

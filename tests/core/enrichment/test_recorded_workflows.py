@@ -6,6 +6,8 @@ from benchmarks.recorded import recorded_workflows
 from benchmarks.suites import DEFAULT_FOLDER
 from graphify_integrations import ToolGraph
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("name", "count"), [("complexmcp", 170), ("livemcpbench_runs", 252)])
 def test_the_recordings_replay(name, count, shared):

@@ -168,6 +168,7 @@ def test_a_coding_agents_log_is_read(tmp_path, subagent):
     assert len(learned(GRAPH, read_runs(path))) == 2
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_traces():
     def peak(count):
         turn = [user("x" * 2000), *TURN[1:]]

@@ -15,6 +15,8 @@ from obedient_agents import LangChainConversation, LlamaIndexConversation
 from graphify_integrations import ToolGraph
 from graphify_integrations.langchain import openapi_tools
 
+pytestmark = pytest.mark.slow
+
 agents = pytest.mark.parametrize("start", [LangChainConversation, LlamaIndexConversation])
 
 

@@ -307,6 +307,7 @@ def gzip_start():
     return head + packer.compress(b"so far") + packer.flush(zlib.Z_SYNC_FLUSH)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [httpx.Client, httpx.AsyncClient])
 @pytest.mark.parametrize(
     ("start", "drip", "told"),

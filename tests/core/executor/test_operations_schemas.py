@@ -46,6 +46,7 @@ def broken_rules(graph, client, **options):
 ADAPTERS = (langchain, llama_index)
 
 
+@pytest.mark.slow
 def test_every_real_operation_meets_every_providers_rules(shared):
     client, count = httpx.Client(base_url=BASE), 0
     for path in real_apis(shared).values():

@@ -116,7 +116,7 @@ def postgres():
             server.wait(60)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def place(request, tmp_path):
     if request.param == "sqlite":
         (folder := tmp_path / "database").mkdir()

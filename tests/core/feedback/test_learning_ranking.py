@@ -172,6 +172,7 @@ def test_a_new_collection_that_holds_the_key_is_private(taught, tmp_path):
     assert (tmp_path / "tools.json").stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.slow
 def test_a_collection_ranks_the_same_without_sqlalchemy(taught, commerce, tmp_path):
     taught.save(path := tmp_path / "collection.json")
     script = f"""

@@ -174,6 +174,7 @@ def test_pruning_takes_the_words_of_a_promotion_and_its_counts_once_revoked(plac
     assert store.suggestion(id_).hashed_words == 0
 
 
+@pytest.mark.slow
 def test_eight_processes_race_to_make_the_store_and_lose_nothing(place, processes):
     arguments = (place.url, processes.Barrier(8), 10)
     writers = [processes.Process(target=teaching.record_together, args=arguments) for _ in range(8)]
@@ -193,6 +194,7 @@ def test_threads_share_a_store(store, commerce):
     assert counts(store) == [("promotable", 24, 0)]
 
 
+@pytest.mark.slow
 def test_a_killed_writer_leaves_the_store_whole(place, processes):
     here, there = processes.Pipe()
     writer = processes.Process(target=teaching.hang_inside_a_write, args=(place.url, there))

@@ -60,6 +60,7 @@ def test_a_reformatted_file_is_not_taken_for_damaged(commerce, saved, analysed):
     assert analysed == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_index", [True, False])
 def test_no_flipped_bit_goes_unnoticed(has_index, tmp_path, monkeypatch):
     graph, path = ToolGraph.from_tools([{"name": "cancel_order"}]), tmp_path / "collection.json"

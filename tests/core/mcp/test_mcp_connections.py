@@ -33,6 +33,7 @@ def pid_of(servers, server="a"):
     return servers.call(f"{server}_get_process").structured_content["pid"]
 
 
+@pytest.mark.slow
 def test_real_servers_over_every_transport(desk_port):
     old = desk_entry(desk_port, "/sse", type="sse")
     with MCPServers(config(time=TIME, desk=desk_entry(desk_port), old=old)) as servers:
@@ -69,6 +70,7 @@ def test_every_page_is_read(last):
     assert len(ToolGraph.from_mcp(config(a=plain("x", "y", **last))).tools) == 9
 
 
+@pytest.mark.slow
 def test_a_failed_server_is_reported_and_the_rest_work(desk_port):
     dies = f"import sys; sys.exit('bad key {SECRET}')"
     servers = config(
@@ -188,6 +190,7 @@ def test_a_changed_list_changes_the_graph():
         assert not servers.call("a_send_invoice").is_error
 
 
+@pytest.mark.slow
 def test_an_http_server_changes_its_list_and_restarts():
     with running_desk() as port:
         servers = MCPServers(config(desk=desk_entry(port)))
@@ -228,6 +231,7 @@ def test_closing_ends_a_call_in_progress():
         assert waiting.result(20).is_error and not psutil.pid_exists(pid)
 
 
+@pytest.mark.slow
 def test_a_program_that_forgets_to_close_leaves_no_process():
     program = (
         "from graphify_integrations.mcp import MCPServers\n"

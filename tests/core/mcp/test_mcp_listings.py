@@ -76,6 +76,7 @@ def test_tools_that_a_model_must_not_or_cannot_call_are_left_out(piped):
     assert "'required' can only be run as a task" in notice.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ttl", [0, 50])
 def test_a_listing_that_has_expired_is_read_again(faulty, ttl, monkeypatch):
     monkeypatch.setattr(following, "_SHORTEST_TTL_SECONDS", 0.01)

@@ -100,8 +100,11 @@ def test_a_paste_is_read_when_the_instruction_says_nothing():
     assert names(f"Can you help with this?\n\n{LETTER}")[0] == "run_query"
 
 
+LIGATURE = pytest.param("\ufdfa", marks=pytest.mark.slow)  # 18 characters once normalized
+
+
 @pytest.mark.parametrize(
-    "filler", ["not ", "\u8ba2\u5355", "\ufdfa", "<a>", "```", "a/", "x-1 ", " ", "\n", '"']
+    "filler", ["not ", "\u8ba2\u5355", LIGATURE, "<a>", "```", "a/", "x-1 ", " ", "\n", '"']
 )
 def test_a_million_characters_are_ranked(filler):
     assert "star_repository" in names(f"star the repo. {filler * (1_000_000 // len(filler))}")

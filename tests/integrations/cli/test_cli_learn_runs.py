@@ -66,6 +66,7 @@ def test_it_loses_no_file(typed, path):
     assert {file: file.read_bytes() for file in Path().iterdir()} == before
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("typed")
 def test_it_needs_no_store_and_reads_a_pipe():
     code = (

@@ -319,6 +319,7 @@ def test_an_agents_own_tool_asks_too(ran):
     assert ran == ["mail"]
 
 
+@pytest.mark.slow
 @every_pair(kind=["inherits", "own tools", "reviewed", "compiled", "unguarded"], how=HOWS)
 def test_a_subagents_call_waits_too(ran, kind, how):
     deepagents = pytest.importorskip("deepagents")

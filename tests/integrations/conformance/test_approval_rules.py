@@ -114,6 +114,7 @@ def two_servers():
         yield catalog
 
 
+@pytest.mark.slow
 @either_order
 @either_mode
 def test_a_rule_holds_for_each_server_that_has_the_tool(two_servers, order, mode):
@@ -127,6 +128,7 @@ def test_a_rule_holds_for_each_server_that_has_the_tool(two_servers, order, mode
     assert results(run(agent, answer(mode, type="approve"))) == ["booked"] * 2
 
 
+@pytest.mark.slow
 @either_order
 def test_a_call_limit_counts_every_server_that_has_the_tool(two_servers, order):
     names = [t.safe_name for t in two_servers.graph.tools.values() if "book_truck" in t.name]

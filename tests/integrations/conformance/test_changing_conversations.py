@@ -166,6 +166,7 @@ def test_a_full_appended_list_takes_nothing_for_a_vague_request():
     assert len(delivered) <= 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", ONE_OF_EACH)
 def test_replaced_indexes_are_freed_without_a_collection(adapter, no_collector, monkeypatch):
     # Caches may keep replaced indexes up to a number of tools, which small ones would not reach.

@@ -128,6 +128,7 @@ def test_the_command_refuses_bad_input(line, message, run, provider):
     assert (status, message in err, provider.requests) == (2, True, [])
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_finished_work_and_waits_for_no_call(provider):
     released = threading.Event()
     provider.replies += [describe, lambda request: released.wait(120) and 500]

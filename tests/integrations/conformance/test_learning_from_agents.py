@@ -282,6 +282,7 @@ def test_nor_fail_with_a_missing_one(tmp_path, caplog):
     assert "sekrit" not in caplog.text
 
 
+@pytest.mark.slow
 def test_the_queue_is_flushed_at_exit(store, tmp_path):
     script = """
 from graphify_core.feedback.store import Call, FeedbackStore, ToolGraph

@@ -9,7 +9,7 @@ from graphify_core.workflows.learning import learned, merged
 from graphify_integrations import FeedbackStore, ToolCatalog
 
 # LlamaIndex's own warnings, about its use of pydantic.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 LIST, GET, NOTE = Use("list_orders"), Use("get_order"), Use("add_note")
 CANCEL, DENIED, MADE_UP = Use("cancel_order"), Use("zip_folder"), Use("made_up")

@@ -9,6 +9,8 @@ from server_configs import HERE, plain
 
 from graphify_integrations import ToolGraph
 
+pytestmark = pytest.mark.slow
+
 SERVER = str(HERE / "depot_server.py")
 PLAIN = plain()
 REQUEST = "find pallet P7"

@@ -70,6 +70,7 @@ def larger():
     return ToolCatalog(functions([], LARGER))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conversation", CONVERSATIONS)
 @pytest.mark.parametrize("options", [{}, {"top_k": 2, "loading": "dispatch"}], ids=str)
 def test_the_same_conversation_gets_the_same_tools(larger, conversation, options):
@@ -112,6 +113,7 @@ def catalog(tmp_path_factory, ran, store):
         yield catalog
 
 
+@pytest.mark.slow
 @every_pair(adapter=ONE_OF_EACH[:-1], loading=LOADINGS)
 def test_an_agent_runs_the_allowed_tools_of_every_source(catalog, ran, adapter, loading):
     ran.clear()

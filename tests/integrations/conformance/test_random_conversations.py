@@ -29,7 +29,7 @@ from graphify_integrations import ToolCatalog
 from graphify_integrations.langchain import ToolSelectorMiddleware, ToolSelectorRunnable
 
 # LlamaIndex's own warnings, about its use of pydantic.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 # Few requests, so that users often say the same thing.
 REQUESTS = {

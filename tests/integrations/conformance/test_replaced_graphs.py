@@ -11,6 +11,7 @@ from graphify_integrations import ToolCatalog, ToolGraph
 from graphify_integrations.mcp import MCPServers
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::DeprecationWarning"),  # LlamaIndex's, about pydantic
     pytest.mark.parametrize("adapter", ONE_OF_EACH),
     pytest.mark.parametrize("loading", ["bind", "dispatch"]),

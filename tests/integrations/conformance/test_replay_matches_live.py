@@ -66,6 +66,7 @@ def check(catalog, messages, turns, offered, options):
     assert (sum(step.searches for step in steps), replay.unknown_calls) == (len(turns), {})
 
 
+@pytest.mark.slow
 @every_pair(
     adapter=[Middleware, Checkpointed, Runnable, LlamaIndex, Session],
     loading=LOADINGS,

@@ -171,6 +171,7 @@ def test_other_things_cannot_be_shown(commerce):
         show(commerce)
 
 
+@pytest.mark.slow
 def test_the_page_shows_the_comparison(page, commerce):
     page.set_content(explain(commerce, CHAIN).to_html())
     rows = commerce.retrieve_with_scores(CHAIN)
@@ -188,6 +189,7 @@ def test_the_page_shows_the_comparison(page, commerce):
     assert f"{rows[0].score:.4f}" in page.locator(".total").inner_text()
 
 
+@pytest.mark.slow
 def test_bars_are_drawn_to_scale(page):
     page.set_content(show({"results": [ROW]}).to_html())
     lost, seed, graph, zero, net = (each.bounding_box() for each in page.locator(".bar *").all())
@@ -197,6 +199,7 @@ def test_bars_are_drawn_to_scale(page):
     assert net["x"] - seed["x"] == pytest.approx(6 * unit, abs=1)
 
 
+@pytest.mark.slow
 def test_the_page_gives_every_signal_a_label_and_a_colour_of_its_own(page):
     page.set_content(show({"results": [OWN_ROW]}).to_html())
     labels = page.locator(".points .key")
@@ -207,6 +210,7 @@ def test_the_page_gives_every_signal_a_label_and_a_colour_of_its_own(page):
     assert len(set(colours)) == len(OWN_SIGNALS)
 
 
+@pytest.mark.slow
 def test_text_stays_text_and_nothing_overflows_a_phone(page, awkward):
     page.set_viewport_size({"width": 390, "height": 700})
     for report in awkward:
@@ -219,6 +223,7 @@ def test_text_stays_text_and_nothing_overflows_a_phone(page, awkward):
             assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+@pytest.mark.slow
 def test_the_page_follows_the_colour_scheme(page, commerce):
     page.set_content(explain(commerce, CHAIN).to_html())
     for scheme in ("light", "dark"):

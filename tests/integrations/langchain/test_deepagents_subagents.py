@@ -11,7 +11,7 @@ from graphify_integrations.langchain import ToolSelectorMiddleware
 
 create_deep_agent = pytest.importorskip("deepagents").create_deep_agent
 
-pytestmark = pytest.mark.filterwarnings("ignore:Tools were renamed")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Tools were renamed")]
 
 CLERK = {"name": "clerk", "description": "Orders", "system_prompt": "Help."}
 THREAD = {"configurable": {"thread_id": "1"}}
@@ -51,6 +51,7 @@ def delegate(tools, selector, subagents=(), *, how="invoke", context="acme"):
     return model.bound[1:-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "subagents", "how"),
     [("list", [], "invoke"), ("function", [CLERK], "invoke"), ("tenants", [], "ainvoke")],

@@ -296,6 +296,7 @@ for load in (lambda: adapter.ToolSelectorMiddleware, lambda: __import__(other)):
 """
 
 
+@pytest.mark.slow
 def test_langchain_core_alone_is_enough_and_a_missing_extra_is_named():
     done = subprocess.run(
         [sys.executable, "-c", WITHOUT], capture_output=True, text=True, check=True

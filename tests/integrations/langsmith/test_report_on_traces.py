@@ -11,6 +11,8 @@ from test_whole_traces import SCRIPT, catalog, middleware, runnable, totals
 
 from graphify_integrations.cli import main
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("agent", [middleware, runnable])
 def test_the_report_on_a_default_agent_agrees_with_its_trace(

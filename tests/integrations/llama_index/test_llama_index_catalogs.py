@@ -56,6 +56,7 @@ def agent_on(provider, retriever):
     return FunctionAgent(llm=llm, tool_retriever=retriever)
 
 
+@pytest.mark.slow
 @needs_mcp
 @either_loading
 async def test_one_catalog_gives_functions_a_server_and_an_api(apis, loading):

@@ -104,6 +104,7 @@ async def test_a_subagent_selects_for_its_own_task():
     assert inner.offered == [[SEARCH, "get_pod_logs"]]
 
 
+@pytest.mark.slow
 @every_agent
 @pytest.mark.parametrize("keeps_context", [True, False])
 async def test_a_step_reads_no_more_as_the_conversation_grows(kind, keeps_context, monkeypatch):

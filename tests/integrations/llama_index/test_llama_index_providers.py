@@ -139,6 +139,7 @@ async def test_in_one_process_a_changed_catalog_leaves_the_list_alone(change):
     assert not provider.replies
 
 
+@pytest.mark.slow
 @every_memory
 @pytest.mark.parametrize("change", [*CHANGES, "denied", "own tool denied"])
 async def test_a_list_that_cannot_be_repeated_changes_once(kind, change):

@@ -144,6 +144,7 @@ GraphifyObjectRetriever([add_note]).retrieve("add a note")
 """
 
 
+@pytest.mark.slow
 def test_a_program_that_never_imports_langsmith_is_traced(langsmith):
     settings = {
         "LANGSMITH_ENDPOINT": f"http://127.0.0.1:{langsmith.server_port}",

@@ -13,6 +13,8 @@ from server_configs import config, desk_entry, plain
 from graphify_integrations import ArgumentError, langchain, llama_index
 from graphify_integrations.mcp import MCPServers
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cr3t-4f9a1c77"
 SHOP = httpx.Client(
     base_url="http://127.0.0.1:9",

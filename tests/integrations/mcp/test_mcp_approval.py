@@ -1,5 +1,6 @@
 """`approve` with the tools of a running server."""
 
+import pytest
 from langchain.agents import create_agent
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -9,6 +10,8 @@ from test_mcp_connections import eventually
 
 from graphify_integrations import ToolCatalog
 from graphify_integrations.langchain import ToolSelectorMiddleware
+
+pytestmark = pytest.mark.slow
 
 
 def asked(state):

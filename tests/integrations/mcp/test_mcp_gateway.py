@@ -70,6 +70,7 @@ def over_http(*options, **env):
             process.terminate()
 
 
+@pytest.mark.slow
 async def test_a_client_finds_and_runs_the_tools_of_real_servers(desk_port, repository, capsys):
     write_config(
         git=GIT, cam=plain(), desk=desk_entry(desk_port), broken={"command": "no-such-one"}
@@ -104,6 +105,7 @@ async def test_a_client_finds_and_runs_the_tools_of_real_servers(desk_port, repo
     assert main(["show", "log.jsonl"]) == 0 and "git_status  on git" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 async def test_results_and_errors_pass_whole_and_a_crash_is_survived():
     write_config(a=plain())
     async with gateway("--allow", "a_[!d]*", "--records", "log.jsonl", mode="legacy") as client:
@@ -131,6 +133,7 @@ async def test_results_and_errors_pass_whole_and_a_crash_is_survived():
     assert not psutil.pid_exists(pid)
 
 
+@pytest.mark.slow
 async def test_http_with_a_token_serves_only_those_who_send_it(desk_port):
     steps = []
 
@@ -173,6 +176,7 @@ def test_http_checks_the_origin_and_the_host(address, token, headers, status):
         assert client.post("/mcp", json=INITIALIZE, headers=headers).status_code == status
 
 
+@pytest.mark.slow
 def test_every_malformed_line_gets_one_reply():
     write_config(a=plain())
     surrogate = '{"jsonrpc": "2.0", "id": 8, "method": "ping", "params": {"a": "\\ud800"}}'
@@ -190,6 +194,7 @@ def test_every_malformed_line_gets_one_reply():
     assert last["result"]["serverInfo"]["name"] == "graphify-tools"
 
 
+@pytest.mark.slow
 async def test_a_python_file_is_served_from_the_command_line(capsys):
     Path("app.py").write_text(
         "from graphify_integrations import ToolCatalog\n"
@@ -209,6 +214,7 @@ async def test_a_python_file_is_served_from_the_command_line(capsys):
         assert main(["serve", "--catalog", program]) == 2 and message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 async def test_http_clients_have_their_own_history_and_questions_and_give_no_roots():
     write_config(a=plain("create_issue", "list_issues"), b=plain("create_issue"), lib=library())
     with over_http("--approve", "lib_stamp") as url:
@@ -231,6 +237,7 @@ async def test_http_clients_have_their_own_history_and_questions_and_give_no_roo
             assert (await search(again, "create an issue"))[0] == "b_create_issue"
 
 
+@pytest.mark.slow
 def test_a_signal_stops_the_servers_too():
     write_config(a=plain(LINGER="60"))
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -295,6 +302,7 @@ def test_a_config_given_as_a_source_starts_nothing(name, text, capsys):
     assert "--mcp" in capsys.readouterr().err and not Path("started").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", [("--mcp", "mcp.json"), ("--catalog", "app.py")])
 def test_the_command_starts_each_server_once(option):
     server = plain()

@@ -16,6 +16,8 @@ from server_configs import GIT, config, text_of
 
 from graphify_integrations import ToolCatalog
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def entries(tmp_path_factory):

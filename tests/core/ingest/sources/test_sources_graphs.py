@@ -65,6 +65,7 @@ graph.save(sys.argv[1])
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals")
 def test_a_kill_in_mid_write_leaves_the_old_collection_whole(tmp_path):
     path = tmp_path / "collection.json"

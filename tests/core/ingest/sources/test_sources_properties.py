@@ -14,6 +14,8 @@ from graphify_core.ingest.sources import catalog_from_document, catalog_from_too
 from graphify_core.model.errors import GraphifyError
 from graphify_core.model.tool import Tool
 
+pytestmark = pytest.mark.slow
+
 SPEC = yaml.safe_load("""
 openapi: 3.1.0
 swagger: '2.0'

@@ -6,6 +6,8 @@ import pytest
 from graphify_core.ingest.sources import catalog_from_document, read_document
 from graphify_integrations import ToolGraph
 
+pytestmark = pytest.mark.slow
+
 COUNTS = {
     "suites/gitea/openapi.json": 467,
     "suites/square/openapi.json": 316,
