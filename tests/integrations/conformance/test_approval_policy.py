@@ -388,6 +388,9 @@ async def open_questions(handler, count, results=0):
             results -= isinstance(event, ToolCallResult)
             if len(questions) == count and not results:
                 break
+    # A result is streamed before its step ends, and a run saved then would repeat that step.
+    while await handler.ctx.running_steps():
+        await asyncio.sleep(0.001)
     return questions
 
 
