@@ -110,12 +110,13 @@ class GraphifyRetriever(BaseRetriever):
             positive("token_budget", fields["token_budget"])
         if isinstance(fields.get("allow"), Iterator):
             fields["allow"] = list(fields["allow"])
-        Policy(fields.get("allow"))
+        policy = Policy(fields.get("allow"))
         if "catalog" not in fields:
             if graph is None and tools is None:
                 raise ArgumentError("Give graph=, or use GraphifyRetriever.from_tools(tools).")
             fields["catalog"] = catalog_for(tools, graph, None, None)
             _refuse_providers_tools(tools, fields["catalog"])
+        fields["catalog"].check_denials(policy)
         super().__init__(**fields)
 
     @classmethod

@@ -5,8 +5,9 @@ from difflib import get_close_matches
 from typing import Any
 
 from graphify_core.catalog.effects import effect_of
+from graphify_core.catalog.spelling import NEARLY
 from graphify_core.ingest.sources.merge import former_names
-from graphify_core.model.errors import ArgumentError, did_you_mean, warn
+from graphify_core.model.errors import ArgumentError, did_you_mean
 from graphify_core.model.tool import Tool
 from graphify_core.search.patterns import Patterns, checked_strings, patterns_of
 from graphify_core.search.permission import (
@@ -62,21 +63,24 @@ class ApprovalRule:
             return True
         return any(map(patterns_of(words).match, present | others))
 
-    def check_names(self, known: Collection[str]) -> None:
-        """Point out a misspelling, which would let a tool run unasked.
-
-        Any other unknown name may be that of an agent's own tool, or of one that comes later.
+    def checked_names(self, known: Collection[str]) -> list[str]:
+        """Return the rule's names and globs.
 
         Raises:
-            ArgumentError: A word is nearly "writes" or "destructive", and is no tool's name.
+            ArgumentError: A word that is no tool's name stands alone, or is nearly "writes" or
+                "destructive".
         """
         words = () if callable(self._rule) else self._words()
         for word in sorted({*words} - {*Patterns(words).globs, *_KINDS, *known}):
             problem = f"approve names {word!r}, which is not one of the tools."
-            if close := get_close_matches(word.lower(), _KINDS, cutoff=0.85):
+            if close := get_close_matches(word.lower(), _KINDS, cutoff=NEARLY):
                 raise ArgumentError(f"{problem} Did you mean {close[0]!r}?")
-            if isinstance(self._rule, str) or get_close_matches(word, known, cutoff=0.85):
-                warn(problem + did_you_mean(word, known))
+            if isinstance(self._rule, str):
+                raise ArgumentError(
+                    f"{problem}{did_you_mean(word, known)} Give 'writes', 'destructive', '*' for "
+                    "every tool, or a list, which may name tools that are not in the catalog."
+                )
+        return [word for word in words if word not in _KINDS]
 
     def _words(self) -> tuple[str, ...]:
         return checked_strings("approve", self._rule)

@@ -22,6 +22,7 @@ from graphify_core.catalog.policy import Allow, Policy, bare_tool
 from graphify_core.catalog.promotions import Promotions
 from graphify_core.catalog.snapshot import GivenTools, Snapshot
 from graphify_core.catalog.sources import Listing, Sources
+from graphify_core.catalog.spelling import check_spelling
 from graphify_core.catalog.tool_source import ToolReader, checked_tools
 from graphify_core.catalog.tool_source import ToolSource as ToolSource
 from graphify_core.catalog.view import View
@@ -142,8 +143,10 @@ class ToolCatalog:
             )
         try:
             self.first = self._first()
+            self.check_denials(self.policy)
             if self.approval:
-                self.approval.check_names(self.seen.union(*self._names.others.values()))
+                names = self.approval.checked_names(self._names.all())
+                self._check_spelling("approve", names, self._runs_unasked)
         except BaseException:
             self.close()
             raise
@@ -241,6 +244,10 @@ class ToolCatalog:
             self._outside.put(definition, tool)
         return tool
 
+    def check_denials(self, policy: Policy) -> None:
+        """Refuse an `allow` that lets a tool run because its denial is misspelt."""
+        self._check_spelling("allow", policy.denials(), policy.allows_unnamed)
+
     def use_enrichment(self, overlay: Overlay) -> None:
         """Rank with what `enrich` has written, from now on. It is for this library's use."""
         kind: _Kind = "own" if self.has_tools else "request"
@@ -298,6 +305,24 @@ class ToolCatalog:
                 "Name each tool after the name or safe_name of one in graph.tools."
             )
         return first
+
+    def _check_spelling(
+        self, option: str, names: list[str], is_unguarded: Callable[[Tool], bool]
+    ) -> None:
+        listing = self._listing()
+        # An unknown name may be that of a server that is down.
+        if not (names and self.first) or (listing and outages(listing.graph.notices)):
+            return
+        first, others = self.first, self._names.others
+
+        def is_any_unguarded(name: str) -> bool:
+            named = (safe for safe, more in others.items() if name == safe or name in more)
+            return any(map(is_unguarded, filter(None, map(first.find, named))))
+
+        check_spelling(option, names, self._names.all(), is_any_unguarded)
+
+    def _runs_unasked(self, tool: Tool) -> bool:
+        return not self.approval(tool, self._names.others[tool.safe_name])
 
     def _check_open(self) -> None:
         if self._sources and self._sources.has_stopped:

@@ -36,6 +36,11 @@ class KnownNames:
                     names = other_names(tool, each.own_name, each.name, each.name_at_server)
                     self.others[tool.safe_name] = known | names
 
+    def all(self) -> set[str]:
+        """Return every name that a rule could know a tool by."""
+        with self._lock:
+            return self.seen.union(self.others, *self.others.values())
+
     def drop(self, gone: Collection[Definition], kept: Collection[Definition]) -> None:
         """Forget the names of tools that have left the index, unless one that stays has them."""
         with self._lock:

@@ -44,6 +44,16 @@ class Policy:
     def __bool__(self) -> bool:
         return self._allow is not None
 
+    def denials(self) -> list[str]:
+        """Return the names and globs that a mapping says no to."""
+        rules = self._allow if isinstance(self._allow, Mapping) else {}
+        return [name for name in rules if not rules[name]]
+
+    def allows_unnamed(self, tool: Tool) -> bool:
+        """Say whether a mapping allows a tool only through a glob."""
+        is_named = tool.name in self._allow or tool.safe_name in self._allow
+        return not is_named and Rules(self._allow)(tool)
+
     def denies_name(self, name: str, context: Any = None) -> bool:
         """Say whether the rule singles a name out, which a list that only lacks it does not."""
         if not callable(self._allow):

@@ -87,7 +87,8 @@ class ToolSelector:
         allow: Narrows the catalog's own `allow`.
 
     Raises:
-        ArgumentError: A tool has the name of the search tool or of the generic tool.
+        ArgumentError: A tool has the name of the search tool or of the generic tool, or a
+            denial is misspelt.
     """
 
     def __init__(
@@ -96,6 +97,7 @@ class ToolSelector:
         if catalog.first:
             check_own_names(options, catalog.first)
         self.catalog, self.options, self.policy = catalog, options, Policy(allow)
+        catalog.check_denials(self.policy)
         self.sent = SentDefinitions(is_shared=not catalog.takes_context)
         self._states = StateCache()
         self._selections: LRUCache[Selection] = ExpiringCache(Selection.is_outdated)

@@ -94,15 +94,12 @@ def test_a_tools_present_hints_win_over_those_in_an_older_graph():
     assert asked(ToolCatalog([now], graph=graph, approve="writes")) == {"sync"}
 
 
-@pytest.mark.parametrize("approve", ["write", "Writes", ["destructve"], True, "", {"a": 1}, [1]])
+@pytest.mark.parametrize(
+    "approve", ["write", "Writes", "all", "wipes", ["destructve"], True, "", {"a": 1}, [1]]
+)
 def test_a_rule_that_would_guard_nothing_is_refused(approve):
     with pytest.raises(ArgumentError, match="approve"):
         ToolCatalog([listed("wipe")], approve=approve)
-
-
-def test_a_misspelt_name_is_pointed_out():
-    with pytest.warns(UserWarning, match="Did you mean 'delete_file'"):
-        ToolCatalog([listed("delete_file")], approve=["delete_files"])
 
 
 async def test_a_session_runs_a_flagged_call_only_when_it_is_approved():
