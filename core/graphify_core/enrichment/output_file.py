@@ -89,7 +89,7 @@ class OutputFile(ABC):
         self._content = b""
 
     @abstractmethod
-    def load(self) -> None:
+    def load(self, content: bytes) -> None:
         """Read the file, which is not blank, and refuse one that `enrich` did not write."""
 
     @abstractmethod
@@ -128,7 +128,7 @@ class OutputFile(ABC):
         exists = os.path.exists(os.path.expanduser(self.path))  # noqa: PTH110, PTH111 - never raise
         content = read_bytes(self.path, limits.MAX_OVERLAY_BYTES) if exists else b""
         if content != self._content and content.strip():
-            self.load()
+            self.load(content)
         self._content = content
 
     def digest(self, tool: Tool) -> str:

@@ -1,10 +1,12 @@
 """The generated overlay: keywords and examples for each tool, and workflows."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence, Set
 from itertools import chain
 from typing import Any
 
+from graphify_core.enrichment.comments import Comments
 from graphify_core.enrichment.output_file import Entry, OutputFile, short_hash
 from graphify_core.enrichment.prompts import enrichment_prompt
 from graphify_core.enrichment.replies import KEYWORD_CHARS, REQUEST_CHARS, Texts, bounded_texts
@@ -18,6 +20,7 @@ _HEADER = """\
 # A model wrote this overlay, and `graphify-tools enrich` keeps it current. What you add or
 # reword here is kept. Put other corrections in an overlay of your own, which wins over this one.
 """
+_ANY_HEADER = re.compile(r"^# A model wrote this overlay.*\n#.* over this one\.\r?$", re.MULTILINE)
 _ONE_LINE = 10_000
 
 
@@ -34,14 +37,16 @@ class OverlayFile(OutputFile):
     def __init__(self, path: FilePath, languages: Sequence[str]) -> None:
         super().__init__(path, languages)
         self.workflows: tuple[Workflow, ...] = ()
+        self._is_json = self.path.lower().endswith(".json")
         # YAML is slow to write, and the file is saved after every reply.
         self._lines: dict[str, tuple[Entry, str, str]] = {}
         self._workflow_lines: dict[Workflow, str] = {}
+        self._comments = Comments()
         self.refresh()
         self.languages = self.languages or ("en",)
 
-    def load(self) -> None:
-        """Read the entries, the workflows and, if none were given, the languages."""
+    def load(self, content: bytes) -> None:
+        """Read the entries, the workflows, the comments and, if none were given, the languages."""
         try:
             [overlay] = read_overlays(self.path)
         except SourceError as error:
@@ -55,6 +60,10 @@ class OverlayFile(OutputFile):
         for name, texts in overlay.tools.items():
             entries[name] = Entry.stamped(overlay.generated.digests.get(name, ""), texts)
         self.entries, self.workflows = entries, overlay.workflows
+        if not self._is_json:
+            self._comments = Comments(
+                _ANY_HEADER.sub("", content.decode(json.detect_encoding(content)))
+            )
         self.languages = self.languages or overlay.generated.languages
 
     def prompt(self, tools: Sequence[Tool]) -> str:
@@ -122,10 +131,13 @@ class OverlayFile(OutputFile):
 
     def text(self, entries: Mapping[str, Entry]) -> str:
         """Return the overlay as YAML, or as JSON if the file's name says so."""
-        if self.path.lower().endswith(".json"):
+        if self._is_json:
             return json.dumps(self._data(entries), ensure_ascii=False, indent=2) + "\n"
+        return _HEADER + self._comments.added_to(self._yaml(entries))
+
+    def _yaml(self, entries: Mapping[str, Entry]) -> str:
         if not entries:
-            return _HEADER + overlay_text(self._data(entries))
+            return overlay_text(self._data(entries))
         for name, entry in entries.items():
             if name not in self._lines or self._lines[name][0] != entry:
                 tool = _lines_under({"tools": {name: _lists(entry)}}, depth=1)
@@ -138,7 +150,7 @@ class OverlayFile(OutputFile):
         workflows = [self._workflow_lines[each] for each in self.workflows]
         sections = ("tools:\n", *tools, "workflows:\n" if workflows else "", *workflows)
         languages = overlay_text({"generated": {"languages": list(self.languages)}})
-        return "".join((_HEADER, *sections, languages, "  digests:\n", *digests))
+        return "".join((*sections, languages, "  digests:\n", *digests))
 
     def _data(self, entries: Mapping[str, Entry]) -> dict[str, Any]:
         digests = {name: entry.stamp for name, entry in entries.items()}

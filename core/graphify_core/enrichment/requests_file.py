@@ -28,7 +28,7 @@ class RequestsFile(OutputFile):
         self._indexed: set[str] = set()
         self.refresh()
 
-    def load(self) -> None:
+    def load(self, content: bytes) -> None:
         """Read the requests."""
         entries: dict[str, Entry] = {}
         for number, line in enumerate(read_text(self.path).split("\n"), 1):

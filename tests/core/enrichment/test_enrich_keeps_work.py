@@ -51,6 +51,33 @@ def test_an_added_keyword_outlives_changes_to_its_tool(path):
         assert result.tools["tool_001"]["keywords"] == (text,)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_comments_stay_with_their_lines(path, encoding, newline):
+    enrich(tools(6), Planner(), path)
+    commented = ["  # about the tool\n  tool_001:\n", "    - 'é #general'  # about a keyword\n"]
+    text = path.read_text().replace("  tool_001:\n", commented[0], 1)
+    text = text.replace("    keywords:\n", f"    keywords:\n{commented[1]}", 1)
+    text = text.replace("- request:", "# about a workflow\n- request:", 1)
+    path.write_text(f"# first\n{text}# last", encoding, newline=newline)
+    for count in (7, 8):
+        result = enrich(tools(count), Planner(), path)
+        text = path.read_text("utf-8")
+        assert all(each in text for each in (*commented, "# about a workflow\n- request:"))
+        assert "# first\n# last\ntools:" in text or "# last\n# first\ntools:" in text
+        assert text.count("#") == 8  # with the header's two, and the keyword's own
+        assert "é #general" in result.tools["tool_000"]["keywords"]
+
+
+def test_a_comment_outlives_its_line_and_its_tool(path):
+    enrich(tools(2), Planner(), path, workflows=False)
+    path.write_text(path.read_text().replace("Another word", "Another word # checked"))
+    reply = json.dumps({"tool_000": {"keywords": ["new"], "examples": ["new"]}})
+    changed = [{"name": "tool_000", "description": "New."}]
+    enrich(changed, lambda _: reply, path, workflows=False, prune=True)
+    assert "# checked\ntools:\n  # checked\n  tool_000:\n" in path.read_text()
+
+
 def test_a_reworded_workflow_or_request_outlives_changes_to_its_tools(path, tmp_path):
     drafts = tmp_path / "drafts.jsonl"
     enrich(tools(6), Planner(), path, draft_requests=drafts)

@@ -60,6 +60,22 @@ def dump_yaml(data: Any, *, allow_unicode: bool, width: int) -> str:
     return yaml.dump(data, None, _Dumper, allow_unicode=allow_unicode, sort_keys=False, width=width)
 
 
+def split_comments(text: str) -> list[tuple[str, str]]:
+    """Return each line of a valid YAML text as what precedes its comment, and that comment."""
+    lines = text.splitlines()
+    value_ends: dict[int, int] = {}  # by line; a `#` inside a value starts no comment
+    for token in yaml.scan(text, _LOADER):
+        if isinstance(token, yaml.ScalarToken):
+            first, last = token.start_mark.line, token.end_mark.line
+            value_ends |= {number: len(lines[number]) for number in range(first, last)}
+            value_ends[last] = token.end_mark.column
+    parts = []
+    for number, line in enumerate(lines):
+        start = line.find("#", value_ends.get(number, 0))
+        parts.append((line, "") if start < 0 else (line[:start], line[start:]))
+    return parts
+
+
 def _build(raw: bytes, location: str, notices: list[Notice], on_repeat: _OnRepeat) -> Any:
     earlier = len(notices)
     try:
