@@ -146,7 +146,8 @@ def test_a_replaced_graph_is_freed_at_once(commerce_path, tmp_path, no_collector
     graph = searched(first_graph())
     changed = graph.with_tools([tool("ping")])
     watched = [weakref.ref(each) for each in (graph, graph.pipeline, graph.pipeline.index)]
-    gc.collect()
+    while gc.collect():  # the garbage of earlier tests may take several passes
+        pass
     del graph
     assert [reference() for reference in watched] == [None] * 3
     assert gc.collect() == 0, "some part of it was in a reference cycle"

@@ -128,6 +128,7 @@ def test_the_prefix_is_checked_from_claude_5_1(model, status):
     assert later.status_code == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("streams", [False, True])
 @pytest.mark.parametrize("api", ["converse", "invoke", "bedrock", "mantle"])
 def test_bedrocks_clients_run_a_call_and_cannot_change_the_list(api, streams):

@@ -191,6 +191,7 @@ def test_wrong_apis_are_refused(apis, message):
         ToolCatalog(apis=apis)
 
 
+@pytest.mark.slow
 def test_no_sdk_or_framework_is_imported_without_need():
     code = (
         "import sys; from graphify_integrations import ToolCatalog; ToolCatalog([{'name': 'a'}]);"

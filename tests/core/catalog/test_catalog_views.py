@@ -143,6 +143,7 @@ def test_other_names_are_those_of_every_caller():
     assert ToolCatalog(graph=catalog.graph).other_names("cloud_delete_file") == {"delete_file"}
 
 
+@pytest.mark.slow
 def test_a_callers_tool_is_not_kept_alive():
     catalog, tool = ToolCatalog(lambda given: given), Tool(name="mine")
     catalog.view([tool])

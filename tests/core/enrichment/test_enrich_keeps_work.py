@@ -90,6 +90,7 @@ def test_a_reworded_workflow_or_request_outlives_changes_to_its_tools(path, tmp_
         assert drafts.read_text().count("reviewed") == 1
 
 
+@pytest.mark.slow
 def test_a_slower_run_keeps_what_a_faster_one_wrote(path):
     def overtaken(found):
         if len(slow.prompts) == 1:

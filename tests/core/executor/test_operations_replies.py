@@ -147,6 +147,7 @@ def test_one_long_item_is_cut_inside_and_digits_are_kept():
     assert "of 5000 characters of [0].body" in shown["_note"][0]
 
 
+@pytest.mark.slow
 def test_any_json_stays_valid_and_within_the_limit():
     leaves = (
         st.none() | st.integers() | st.builds(str.__mul__, st.text(max_size=3), st.integers(0, 900))

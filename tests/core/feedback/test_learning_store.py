@@ -255,6 +255,7 @@ def failure(location, **options):
     return "".join(traceback.format_exception(caught.value))
 
 
+@pytest.mark.slow
 def test_a_dropped_connection_is_made_again(postgres, commerce):
     postgres.run("CREATE DATABASE dropped")
     store = FeedbackStore(postgres.url("dropped").replace("postgresql:", "postgres:"))
@@ -266,6 +267,7 @@ def test_a_dropped_connection_is_made_again(postgres, commerce):
     assert postgres.password not in repr(store)
 
 
+@pytest.mark.slow
 def test_a_server_s_refusals_hold_no_password(postgres):
     assert postgres.password not in (message := failure(postgres.url("absent")))
     assert "does not exist" in message
@@ -348,6 +350,7 @@ def test_recording_reads_only_the_suggestions_that_share_a_word(store, monkeypat
     assert [each.successes for each in store.suggestions()] == [2, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_a_url_for_an_async_driver_keeps_its_meaning(postgres, tmp_path):
     postgres.run("CREATE DATABASE async_url")
     url = postgres.url("async_url").replace("postgresql:", "postgresql+asyncpg:")

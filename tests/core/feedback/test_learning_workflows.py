@@ -63,6 +63,7 @@ def promoted_steps(store):
     return [(p.workflow.steps, p.workflow.count) for p in store.promotions().promotions]
 
 
+@pytest.mark.slow
 def test_promoting_them_all_does_what_learning_from_the_runs_does(memory, graph, tmp_path):
     runs = [run(memory, graph, *task) for task in TASKS]
     assert missed(graph.with_learning(memory), runs) == [AUDIT] * 8

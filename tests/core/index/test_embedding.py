@@ -181,6 +181,7 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
         ToolGraph.from_tools(TOOLS, embedding="local")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [lambda model: model, lambda model: model.embed_documents])
 def test_only_a_changed_tool_is_embedded_again(given):
     model = Recording()

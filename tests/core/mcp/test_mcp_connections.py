@@ -215,6 +215,7 @@ def test_a_server_that_crashed_is_started_again():
     assert "the connection is closed" in text_of(servers.call("a_echo"))
 
 
+@pytest.mark.slow
 async def test_a_slow_call_times_out_or_is_cancelled():
     with MCPServers(config(a=plain(), b=plain()), call_timeout=0.5) as servers:
         assert "no answer in 0.5 seconds" in text_of(await servers.acall("a_sleep", {"seconds": 1}))

@@ -130,6 +130,7 @@ def test_a_handler_that_fails_cancels(piped, elicit, caplog):
     assert "The elicit handler failed" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_question_that_nobody_answers_holds_nothing_up(piped):
     never = threading.Event()
     with MCPServers(

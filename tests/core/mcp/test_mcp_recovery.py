@@ -16,6 +16,8 @@ from graphify_core.mcp.connection import ServerUnavailableError
 from graphify_integrations import ToolCatalog, ToolGraph
 from graphify_integrations.mcp import MCPServers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
@@ -43,7 +45,6 @@ def test_the_pauses_between_attempts_double_up_to_a_minute():
     assert pauses[:3] == [0.05, 0.1, 0.2] and pauses[-1] == 60
 
 
-@pytest.mark.slow
 def test_a_server_that_stops_reading_is_replaced(faulty):
     with MCPServers(config(a=faulty.entry, b=plain()), call_timeout=1) as servers:
         first = state_of(servers.call("a_work", {"set": {"is_hung": True}}))["session"]
@@ -54,7 +55,6 @@ def test_a_server_that_stops_reading_is_replaced(faulty):
         assert state_of(servers.call("a_work"))["session"] != first
 
 
-@pytest.mark.slow
 def test_one_call_that_hangs_does_not_cost_the_session(faulty):
     with MCPServers(config(a=faulty.entry), call_timeout=1) as servers:
         first = state_of(servers.call("a_work"))["session"]
@@ -73,7 +73,6 @@ def test_a_call_ends_while_its_server_is_starting_again(tmp_path):
         assert "Nothing ran" in text_of(servers.forward("a_echo", {}).result(20))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["hangs_listing", "storms"])
 def test_calls_do_not_wait_for_a_faulty_listing(faulty, fault):
     with MCPServers(config(a=faulty.entry), timeout=600) as servers:
@@ -215,7 +214,6 @@ def test_no_terminal_escape_reaches_a_warning():
         assert text.isprintable() and "bad key ***" in text
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
 def test_no_server_outlives_a_program_that_a_signal_ends():
     program = (

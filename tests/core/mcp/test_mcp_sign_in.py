@@ -23,6 +23,8 @@ from graphify_integrations import ArgumentError, SourceError, ToolCatalog, ToolG
 from graphify_integrations.cli import main
 from graphify_integrations.mcp import MCPServers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def running():
@@ -128,7 +130,6 @@ def test_tokens_belong_to_a_url_and_not_to_a_name(write, authority):
         assert text_of(servers.call("renamed_scopes")) == "read"
 
 
-@pytest.mark.slow
 def test_a_new_process_refreshes_an_expired_token(write, authority):
     authority.lifetime = 1
     file = write()

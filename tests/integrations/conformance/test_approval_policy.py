@@ -399,6 +399,7 @@ def answer_to(question):
     return HumanResponseEvent(response=response, approval_id=question.approval_id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["bind", "dispatch", "workflow", "guarded", "own"])
 @pytest.mark.parametrize("restores", [0, 1, 2])
 async def test_llama_index_asks_about_each_parallel_call(ran, kind, restores):
@@ -466,6 +467,7 @@ async def test_a_question_that_nobody_answers_runs_nothing(ran, monkeypatch):
     assert ran == []
 
 
+@pytest.mark.slow
 @every_pair(host=HOSTS, how=HOWS, later=[[], ["move"], ["read", "move"]])
 def test_each_answer_holds_after_the_rule_has_changed(ran, host, how, later):
     saver, model = InMemorySaver(), Model(replies=[together("wipe a", "move b", "read c")])

@@ -8,6 +8,8 @@ from real_clients import Thread, client
 from stand_in_provider import call
 from wirings import langchain_tools
 
+pytestmark = pytest.mark.slow
+
 APIS = ["anthropic", "chat", "responses", "converse", "invoke", "bedrock", "mantle"]
 APIS += ["vertex", "openrouter", "litellm"]
 

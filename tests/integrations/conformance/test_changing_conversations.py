@@ -145,6 +145,7 @@ def test_a_tool_that_returns_directly_ends_the_run(source, loading):
     assert len(script.offered) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", ONE_OF_EACH)
 def test_a_full_list_grows_only_by_what_is_asked_for(adapter):
     script, messages = Script(), []

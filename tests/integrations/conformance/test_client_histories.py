@@ -13,6 +13,8 @@ from real_clients import Thread
 from stand_in_provider import call, guess
 from wirings import langchain_tools, user
 
+pytestmark = pytest.mark.slow
+
 ADAPTERS = ["middleware", "runnable"]
 APIS = ["anthropic", "responses", "converse"]
 

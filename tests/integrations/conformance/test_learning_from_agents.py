@@ -110,6 +110,7 @@ async def crashing(store, adapter, *steps, **options):
     return learned(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", [langchain, llama_index])
 @pytest.mark.parametrize(
     "tries", [["get_logs"], ["get_logs", "get_events"], ["get_logs get_events"]]

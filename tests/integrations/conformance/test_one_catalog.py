@@ -132,6 +132,7 @@ def test_an_agent_runs_the_allowed_tools_of_every_source(catalog, ran, adapter, 
     assert DENIED.isdisjoint(script.ever_offered())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", AGENTS)
 def test_every_adapter_selects_alike_from_every_source(catalog, adapter):
     turns = [("zorblat", "Hm."), ("scrap or find a pallet", "Hm."), ("wipe the stock", "No.")]

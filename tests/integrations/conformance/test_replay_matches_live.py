@@ -81,6 +81,7 @@ def test_bind_and_dispatch(adapter, loading, options):
     check(catalog, messages, turns, script.offered, {**options, "loading": loading})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("api", ["anthropic", "responses"])
 def test_append(api, options):

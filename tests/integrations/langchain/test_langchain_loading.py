@@ -24,6 +24,8 @@ from stand_in_provider import call, guess
 from graphify_integrations import ArgumentError, ToolGraph
 from graphify_integrations.langchain import ToolSelectorRunnable
 
+pytestmark = pytest.mark.slow
+
 RELEASED = Path(__file__).parents[2] / "released" / "files"
 APPENDING = [("anthropic", "auto"), ("responses", "auto")]
 FIXED = [*APPENDING, ("anthropic", "dispatch"), ("responses", "dispatch"), ("chat", "dispatch")]

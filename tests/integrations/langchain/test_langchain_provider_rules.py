@@ -58,6 +58,7 @@ def test_the_cache_breakpoint_is_on_the_last_tool_that_is_sent(provider, loading
         assert not any(others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adapter", ["middleware", "runnable"])
 @pytest.mark.parametrize(
     "options", [{"top_k": 32}, {"max_tools": 200}, {"top_k": 150, "loading": "dispatch"}]

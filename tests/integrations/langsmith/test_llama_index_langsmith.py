@@ -28,7 +28,7 @@ from graphify_integrations import ToolGraph, evaluate_runs, learn_workflows
 from graphify_integrations.llama_index import GraphifyObjectRetriever, trace_to_langsmith
 
 # LlamaIndex's own warnings, about its use of pydantic.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 
 @pytest.fixture(autouse=True)

@@ -38,6 +38,8 @@ from graphify_integrations.cli import main
 from graphify_integrations.langchain import ToolSelectorMiddleware
 from graphify_integrations.llama_index import GraphifyObjectRetriever
 
+pytestmark = pytest.mark.slow
+
 TOOLS = [{"name": name, "description": text} for name, text in SHOP.items()]
 REQUESTS = ["get order 7", "cancel it"]
 STEPS = [["search_tools"], ["zip_folder"], [], ["cancel_order"], []]

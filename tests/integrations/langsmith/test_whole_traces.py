@@ -19,7 +19,7 @@ from shop import MUSIC, SHOP
 from graphify_integrations import FeedbackStore, ToolCatalog, langchain, llama_index
 
 # LlamaIndex's own warnings, about its use of pydantic.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
 
 REQUEST = "cancel order 7 for sekritname"
 # Each reply of the model's: a tool, and its arguments.

@@ -16,7 +16,10 @@ from stand_in_provider import StandInProvider, call, guess
 
 from graphify_integrations.llama_index import GraphifyObjectRetriever
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Skipping serial")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Skipping serial"),
+]
 
 every_memory = pytest.mark.parametrize("kind", [Memory, ChatMemoryBuffer])
 
@@ -139,7 +142,6 @@ async def test_in_one_process_a_changed_catalog_leaves_the_list_alone(change):
     assert not provider.replies
 
 
-@pytest.mark.slow
 @every_memory
 @pytest.mark.parametrize("change", [*CHANGES, "denied", "own tool denied"])
 async def test_a_list_that_cannot_be_repeated_changes_once(kind, change):
