@@ -1,7 +1,7 @@
 """A made-up key is planted wherever a user can put one, and all that comes out is searched.
 
 The API and the MCP server repeat whatever they were sent. Each key names its place.
-The tokens of a sign-in are searched for in `mcp_servers/test_mcp_sign_in.py`.
+The tokens of a sign-in are searched for in `core/mcp/test_mcp_sign_in.py`.
 """
 
 import json
