@@ -309,10 +309,10 @@ class ToolCatalog:
     def _check_spelling(
         self, option: str, names: list[str], is_unguarded: Callable[[Tool], bool]
     ) -> None:
-        listing = self._listing()
-        # An unknown name may be that of a server that is down.
-        if not (names and self.first) or (listing and outages(listing.graph.notices)):
+        if not (names and self.first):
             return
+        if (listing := self._listing()) and outages(listing.graph.notices):
+            return  # an unknown name may be that of a server that is down
         first, others = self.first, self._names.others
 
         def is_any_unguarded(name: str) -> bool:

@@ -5,8 +5,9 @@ An unknown name is no error in itself. It may be an agent's own tool, or one tha
 
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Indel
 
 from graphify_core.model.errors import ArgumentError, warn
 from graphify_core.search.patterns import Patterns
@@ -30,20 +31,21 @@ def check_spelling(
     """
     names = set(given)
     for name in sorted(names.difference(Patterns(names).globs, known)):
-        problem, letters = (
-            f"{option} names {name!r}, which is not one of the tools.",
-            _letters(name),
-        )
+        problem = f"{option} names {name!r}, which is not one of the tools."
+        letters = _letters(name)
         slips = (each for each in known if OSA.distance(letters, _letters(each)) <= 1)
         if meant := min(filter(is_unguarded, slips), default=None):
             raise ArgumentError(
                 f"{problem} Did you mean {meant!r}? For a tool that is not in the catalog yet, "
                 f"write the glob {name + '*'!r}."
             )
-        similar = get_close_matches(name, known, cutoff=NEARLY)
+        # difflib is slow, and its similarity is never above this one.
+        near = [each for each in known if Indel.normalized_similarity(name, each) >= NEARLY]
+        similar = get_close_matches(name, near, cutoff=NEARLY)
         if meant := next(filter(is_unguarded, similar), None):
             warn(f"{problem} Did you mean {meant!r}?")
 
 
+@lru_cache(1 << 16)  # each new session with an `allow` of its own asks about every name again
 def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
