@@ -64,7 +64,7 @@ def test_comments_stay_with_their_lines(path, encoding, newline):
         result = enrich(tools(count), Planner(), path)
         text = path.read_text("utf-8")
         assert all(each in text for each in (*commented, "# about a workflow\n- request:"))
-        assert "# first\n# last\ntools:" in text or "# last\n# first\ntools:" in text
+        assert "# first\n# last\ntools:" in text
         assert text.count("#") == 8  # with the header's two, and the keyword's own
         assert "é #general" in result.tools["tool_000"]["keywords"]
 

@@ -5,13 +5,12 @@ import sys
 from contextlib import asynccontextmanager
 
 import pytest
-from server_configs import HERE, plain
+from server_configs import DEPOT, plain
 
 from graphify_integrations import ToolGraph
 
 pytestmark = pytest.mark.slow
 
-SERVER = str(HERE / "depot_server.py")
 PLAIN = plain()
 REQUEST = "find pallet P7"
 
@@ -21,7 +20,7 @@ async def from_langchain():
     adapters = pytest.importorskip("langchain.mcp", exc_type=ImportError)
     from fastmcp.client.transports import StdioTransport
 
-    transport = StdioTransport(sys.executable, [SERVER], keep_alive=False)
+    transport = StdioTransport(DEPOT["command"], DEPOT["args"], keep_alive=False)
     async with adapters.MCPAdapter(transport) as adapter:
         yield await adapter.list_tools()
 
@@ -39,7 +38,7 @@ async def session():
     from mcp import ClientSession, StdioServerParameters
     from mcp.client.stdio import stdio_client
 
-    parameters = StdioServerParameters(command=sys.executable, args=[SERVER])
+    parameters = StdioServerParameters(**DEPOT)
     async with stdio_client(parameters, sys.__stderr__) as pipes, ClientSession(*pipes) as opened:
         await opened.initialize()
         yield opened
